@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NATIVE := CMakeLists.txt $(shell find csrc -type f)
+
+.PHONY: docs test lint
+
+docs: $(VENV)/.docs
+	$(BIN)/sphinx-build -q -W --keep-going docs build/manual
+	@echo "The manual is at $(CURDIR)/build/manual/index.html"
+
+test: $(VENV)/.test
+	$(BIN)/pytest -n auto --dist worksteal
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.docs: pyproject.toml $(NATIVE) | $(BIN)/python
+	$(BIN)/pip install -q -e ".[audio,video,lmdb]"
+	@touch $@
+
+$(VENV)/.test: pyproject.toml $(NATIVE) | $(BIN)/python
+	$(BIN)/pip install -q -e ".[test]"
+	@touch $@ $(VENV)/.docs

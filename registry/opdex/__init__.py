@@ -1,0 +1,1 @@
+"""A documentation-first operator registry, and the data-loading operators built on it."""

@@ -1,0 +1,46 @@
+"""Taking a declaration's docstring apart."""
+
+import inspect
+import re
+import textwrap
+
+from .records import Example
+
+_PARAGRAPH = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
+_PROMPT = re.compile(r"^ *>>>", re.MULTILINE)
+_EXAMPLES_HEADING = re.compile(r"Examples?:?(\n-+)?")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\.\.)[.!?](?=\s+[^a-z\s]|$)")
+
+
+def split_docstring(docstring: str, first_line: int = 1) -> tuple[str, tuple[Example, ...]]:
+    """Return a docstring's prose and its doctests. A paragraph that ends in a colon captions the doctest after it."""
+    text = inspect.cleandoc(docstring)
+    first_line += docstring[: len(docstring) - len(docstring.lstrip())].count("\n")
+    prose: list[str] = []
+    examples = []
+    for match in _PARAGRAPH.finditer(text):
+        paragraph = match.group()
+        prompt = _PROMPT.search(paragraph)
+        if prompt is None:
+            prose.append(paragraph)
+            continue
+        if prompt.start():
+            prose.append(paragraph[: prompt.start()].rstrip())
+        caption = ""
+        if prose and _EXAMPLES_HEADING.fullmatch(prose[-1]):
+            prose.pop()
+        elif len(prose) > 1 and prose[-1].endswith(":"):
+            caption = prose.pop().rstrip(":") + ":"
+        line = first_line + text.count("\n", 0, match.start() + prompt.start())
+        examples.append(Example(textwrap.dedent(paragraph[prompt.start() :]), caption, line))
+    return "\n\n".join(prose), tuple(examples)
+
+
+def summary_of(doc: str) -> str:
+    """Return the first sentence of a doc, on one line. Directives that open the doc are passed over."""
+    paragraphs = _PARAGRAPH.findall(doc)
+    if paragraphs and paragraphs[0].startswith(".. "):
+        paragraphs = [text for text in paragraphs if not text.startswith((".. ", " "))]
+    first = " ".join(paragraphs[0].split()) if paragraphs else ""
+    end = _SENTENCE_END.search(first)
+    return first[: end.end()] if end else first

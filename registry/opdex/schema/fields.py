@@ -1,0 +1,277 @@
+"""What the body of a declaration is made of: `Input`, `Output`, `arg` and conditions."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from .conditions import AllOf, AnyOf, Condition, Equals, HasInput, IsGiven, IsTrue
+from .errors import did_you_mean
+from .records import ApiName, ArgumentRecord, Deprecated, InputRecord, OutputRecord
+from .site import Site, calling_site
+from .validation import default_fault
+from .values import DTYPES, value_type
+
+When = str | Condition
+"""A condition, or a name: a bool argument must be true, and any other argument or input must be given."""
+
+_REQUIRED: Any = object()
+
+
+def equals(argument: str, value: object) -> Condition:
+    """The condition that an argument has a certain value."""
+    return Equals(argument, value)
+
+
+def any_of(*conditions: When) -> Condition:
+    """The condition that at least one of several holds."""
+    return AnyOf(tuple(map(_condition, conditions)))
+
+
+def all_of(*conditions: When) -> Condition:
+    """The condition that each of several holds."""
+    return AllOf(tuple(map(_condition, conditions)))
+
+
+def _condition(when: When) -> Condition:
+    if isinstance(when, str):
+        return IsGiven(when)
+    if not isinstance(when, Condition):
+        raise TypeError(f"a condition is a name, or comes from equals(), any_of() or all_of(); got {when!r}.")
+    return when
+
+
+def resolve_condition(when: When, inputs: Sequence[InputRecord], arguments: Sequence[ArgumentRecord]) -> Condition:
+    """Give the bare names in a condition their meaning, which depends on what they name."""
+    match _condition(when):
+        case AnyOf(parts) | AllOf(parts) as combined:
+            return type(combined)(tuple(resolve_condition(part, inputs, arguments) for part in parts))
+        case IsGiven(name) if any(argument.name == name and argument.type.kind == "bool" for argument in arguments):
+            return IsTrue(name)
+        case IsGiven(name) if any(given.name == name for given in inputs):
+            return HasInput(name)
+        case condition:
+            return condition
+
+
+def split_dtypes(dtype: str | Sequence[str] | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Split "dtype | float32" into the fields that it follows and the element types that it names."""
+    words = [word.strip() for word in (dtype.split("|") if isinstance(dtype, str) else dtype or ())]
+    return tuple(word for word in words if word not in DTYPES), tuple(word for word in words if word in DTYPES)
+
+
+class Alias(NamedTuple):
+    """Another name for an operator. `class_name` is for `ops`, where CamelCase of the name will not do."""
+
+    name: str
+    deprecated: Deprecated | None = None
+    class_name: str = ""
+
+
+class Field:
+    """An entry in the body of a declaration."""
+
+    def __init__(self, doc: str, name: str | None, site: Site, **texts: object) -> None:
+        if not isinstance(doc, str) or not doc.strip():
+            site.fail("the doc comes first, and must not be empty.")
+        for keyword, text in {"name": name, **texts}.items():
+            if not isinstance(text, str | None):
+                site.fail(f"{keyword}= takes a string, not {text!r}.")
+        self.doc = inspect.cleandoc(doc)
+        self.name = name
+        self.site = site
+
+    def _split_dtypes(self, dtype: str | Sequence[str] | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        if not isinstance(dtype, Sequence | None) or not all(isinstance(word, str) for word in dtype or ()):
+            self.site.fail(f"dtype= takes names, as in 'uint8 | float32', not {dtype!r}.")
+        return split_dtypes(dtype)
+
+
+class Input(Field):
+    """A positional input.
+
+    Args:
+        doc: What it is.
+        dtype: The element types that it takes, as in `"uint8 | float32"`. Left out, any.
+        shape: The shape of one sample, as in `"H W C"`. `""` is a scalar.
+        unit: The unit of its values.
+        optional: The caller may leave it out.
+        variadic: It stands for one or more inputs.
+        on_cpu: It stays in host memory even when the operator runs on the GPU.
+        name: Its name, where the attribute cannot have it.
+    """
+
+    def __init__(
+        self,
+        doc: str,
+        *,
+        dtype: str | Sequence[str] | None = None,
+        shape: str | None = None,
+        unit: str = "",
+        optional: bool = False,
+        variadic: bool = False,
+        on_cpu: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(doc, name, calling_site(), shape=shape, unit=unit)
+        unknown, dtypes = self._split_dtypes(dtype)
+        if unknown:
+            self.site.fail(f"unknown dtype {unknown[0]!r}.{did_you_mean(unknown[0], DTYPES)}")
+        self._record = InputRecord(
+            name="",
+            doc=self.doc,
+            dtypes=dtypes,
+            shape=shape,
+            unit=unit,
+            optional=bool(optional),
+            variadic=bool(variadic),
+            on_cpu=bool(on_cpu),
+            location=self.site.location,
+        )
+
+    def record(self, attribute: str) -> InputRecord:
+        return replace(self._record, name=self.name or attribute)
+
+
+class Output(Field):
+    """An output. It is unnamed if its attribute starts with an underscore.
+
+    Args:
+        doc: What it is.
+        dtype: Its element types. The name of an argument or input means that one's dtype, if it is given:
+            `"dtype | float32"` is the `dtype` argument, or else float32.
+        shape: The shape of one sample, as in `"H' W' C"`.
+        unit: The unit of its values.
+        when: The condition under which it is there.
+        per: The list or integer argument that repeats it.
+        name: Its name, where an argument or input already has the attribute.
+    """
+
+    def __init__(
+        self,
+        doc: str,
+        *,
+        dtype: str | Sequence[str] | None = None,
+        shape: str | None = None,
+        unit: str = "",
+        when: When | None = None,
+        per: str = "",
+        name: str | None = None,
+    ) -> None:
+        super().__init__(doc, name, calling_site(), shape=shape, unit=unit, per=per)
+        if not isinstance(when, When | None):
+            self.site.fail(f"when= takes a name, or equals(), any_of() or all_of(), not {when!r}.")
+        dtype_from, dtypes = self._split_dtypes(dtype)
+        self._when = when
+        self._record = OutputRecord(
+            name="",
+            doc=self.doc,
+            dtype_from=dtype_from,
+            dtypes=dtypes,
+            shape=shape,
+            unit=unit,
+            per=per,
+            location=self.site.location,
+        )
+
+    def record(
+        self, attribute: str, inputs: Sequence[InputRecord], arguments: Sequence[ArgumentRecord]
+    ) -> OutputRecord:
+        name = "" if attribute.startswith("_") else attribute
+        when = None if self._when is None else resolve_condition(self._when, inputs, arguments)
+        return replace(self._record, name=name if self.name is None else self.name, when=when)
+
+
+class Argument(Field):
+    """What `arg` returns. `records` is filled once the class, and so the annotation, is known."""
+
+    def __init__(
+        self, doc: str, site: Site, default: object, other_names: dict[str, Deprecated | None], **facts: Any
+    ) -> None:
+        super().__init__(doc, None, site, unit=facts["unit"])
+        self.default = None if default is _REQUIRED else default
+        self.records: tuple[ArgumentRecord, ...] = ()
+        self._facts = {"required": default is _REQUIRED, **facts}
+        self._other_names = other_names
+
+    def compile(self, name: str, annotation: object, group: str) -> None:
+        try:
+            record = ArgumentRecord(
+                name=name,
+                doc=self.doc,
+                type=value_type(annotation),
+                default=self.default,
+                group=group,
+                location=self.site.location,
+                **self._facts,
+            )
+        except ValueError as error:
+            self.site.fail(f"argument {name!r}: {error}.")
+        if fault := default_fault(record):
+            self.site.fail(f"argument {name!r}: {fault}")
+        aliases = (
+            replace(
+                record,
+                name=other,
+                doc=f"{'Former' if deprecated else 'Another'} name of `{name}`.",
+                required=False,
+                default=None,
+                alias_of=name,
+                deprecated=deprecated and replace(deprecated, replacement=name),
+            )
+            for other, deprecated in self._other_names.items()
+        )
+        self.records = (record, *aliases)
+
+
+def arg(
+    doc: str,
+    *,
+    default: Any = _REQUIRED,
+    unit: str = "",
+    range: tuple[float | None, float | None] = (None, None),
+    tensor: bool = False,
+    formerly: str | dict[str, str] | None = None,
+    aliases: Sequence[str] = (),
+    deprecated: Deprecated | None = None,
+    apis: Sequence[ApiName] = (),
+) -> Any:
+    """Declare a keyword argument. Its type is the attribute's annotation.
+
+    Args:
+        doc: What it does.
+        default: Its value when it is left out. Without one, it is required.
+        unit: The unit of its value.
+        range: Its lowest and highest value, both allowed. `None` is no limit.
+        tensor: It may differ from sample to sample.
+        formerly: A former name that still works, with a warning; or a mapping from former names to the
+            versions that retired them.
+        aliases: Other names that work without a warning.
+        deprecated: Since when it is deprecated, and what replaces it.
+        apis: The only APIs that have it.
+    """
+    site = calling_site()
+    if not isinstance(deprecated, Deprecated | None):
+        site.fail(f"deprecated= takes Deprecated(version, replacement, reason), not {deprecated!r}.")
+    is_pair = isinstance(range, Sequence) and len(range) == 2
+    if not is_pair or not all(isinstance(end, int | float | None) for end in range):
+        site.fail(f"range= takes (lowest, highest), with None for no limit, not {range!r}.")
+    minimum, maximum = (None if end in (float("inf"), float("-inf")) else end for end in range)
+    if minimum is not None and maximum is not None and not minimum <= maximum:
+        site.fail(f"range {range!r} is empty.")
+    retired = {formerly: ""} if isinstance(formerly, str) else formerly or {}
+    other_names: dict[str, Deprecated | None] = dict.fromkeys([aliases] if isinstance(aliases, str) else aliases)
+    other_names |= {name: Deprecated(version) for name, version in retired.items()}
+    return Argument(
+        doc,
+        site,
+        default,
+        other_names,
+        unit=unit,
+        minimum=minimum,
+        maximum=maximum,
+        tensor=bool(tensor),
+        deprecated=deprecated,
+        apis=tuple(apis),
+    )

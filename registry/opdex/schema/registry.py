@@ -1,0 +1,136 @@
+"""A set of operator records, arranged in nested modules."""
+
+import contextlib
+import contextvars
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import OpdexError, UnknownOperatorError, did_you_mean
+from .records import Api, Library, Location, OperatorRecord
+from .validation import faults_of
+
+if TYPE_CHECKING:
+    from .declaration import Declaration
+
+OPDEX = Library(
+    name="opdex",
+    apis=(
+        Api("fn", "opdex.fn", "opdex.DataNode"),
+        Api("ops", "opdex.ops", "opdex.DataNode"),
+        Api("dynamic", "opdex.dynamic", "opdex.dynamic.Tensor", "opdex.dynamic.Batch"),
+    ),
+    runs_on_opdex=True,
+)
+
+
+def _enclosing_modules(name: str) -> list[str]:
+    parts = name.split(".")
+    return [".".join(parts[:end]) for end in range(1, len(parts))]
+
+
+class Registry:
+    """Operator records by name. Iteration is in the order of their names."""
+
+    def __init__(self, operators: Iterable[OperatorRecord] = (), library: Library = Library()) -> None:  # noqa: B008
+        self.library = library
+        self.declarations: dict[str, Declaration] = {}
+        """The class and kernels behind each operator that was declared in this process, under its aliases too."""
+        self._operators: dict[str, OperatorRecord] = {}
+        for operator in operators:
+            self.add(operator)
+
+    def add(self, operator: OperatorRecord) -> None:
+        """Check a record and add it."""
+        for fault in faults_of(operator):
+            raise OpdexError(f"operator {operator.name!r}: {fault.message}")
+        if operator.name in self:
+            raise OpdexError(f"operator {operator.name!r} is there twice.")
+        self.put(operator)
+
+    def put(self, operator: OperatorRecord) -> None:
+        """Add or replace a record that is known to be sound."""
+        self._operators[operator.name] = operator
+
+    def remove(self, name: str) -> None:
+        del self._operators[name]
+        self.declarations.pop(name, None)
+
+    def get(self, name: str) -> OperatorRecord | None:
+        return self._operators.get(name)
+
+    def __getitem__(self, name: str) -> OperatorRecord:
+        if name not in self._operators:
+            hint = did_you_mean(name, (operator.name for operator in self.visible()))
+            raise UnknownOperatorError(f"unknown operator {name!r}.{hint}")
+        return self._operators[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._operators
+
+    def __iter__(self) -> Iterator[OperatorRecord]:
+        return (self._operators[name] for name in sorted(self._operators))
+
+    def __len__(self) -> int:
+        return len(self._operators)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Registry) and (self.library, self._operators) == (other.library, other._operators)
+
+    def visible(self) -> list[OperatorRecord]:
+        """Return the operators that are not hidden."""
+        return [operator for operator in self if not operator.hidden]
+
+    def modules(self) -> list[str]:
+        """Return every module that has a visible operator in it or below it."""
+        return sorted({module for operator in self.visible() for module in _enclosing_modules(operator.name)})
+
+    def in_module(self, module: str, *, nested: bool = False) -> list[OperatorRecord]:
+        """Return the visible operators of a module ("" is the top one) and, if `nested`, of those below it."""
+        prefix = f"{module}." if module else ""
+        return [
+            operator
+            for operator in self.visible()
+            if operator.module == module or (nested and operator.name.startswith(prefix))
+        ]
+
+    def module_clash(self, name: str) -> str | None:
+        """Return an operator that would make `name`, or a part of it, both a module and an operator."""
+        clashes = [module for module in _enclosing_modules(name) if module in self]
+        prefix = f"{name}."
+        return next(iter(clashes or (other for other in self._operators if other.startswith(prefix))), None)
+
+    def subset(self, names: Iterable[str], library: Library | None = None) -> "Registry":
+        """Return a registry with some of these operators, and their declarations."""
+        chosen = Registry(library=library or self.library)
+        for name in names:
+            chosen.put(self[name])
+            if name in self.declarations:
+                chosen.declarations[name] = self.declarations[name]
+        return chosen
+
+    def path_of(self, operator: str, location: Location) -> Path | None:
+        """Return the file on this machine behind one of an operator's locations, if it was declared here."""
+        declaration = self.declarations.get(operator)
+        path = declaration.paths.get(location.file) if declaration else None
+        return Path(path) if path else None
+
+    @contextlib.contextmanager
+    def collecting(self) -> Iterator["Registry"]:
+        """Receive the declarations made inside the block, in place of the process-wide registry."""
+        token = _collector.set(self)
+        try:
+            yield self
+        finally:
+            _collector.reset(token)
+
+
+REGISTRY = Registry(library=OPDEX)
+"""The process-wide registry, which `fn`, `ops` and `dynamic` bind from."""
+
+_collector = contextvars.ContextVar("collector", default=REGISTRY)
+
+
+def collecting_registry() -> Registry:
+    """Return the registry that new declarations go to."""
+    return _collector.get()

@@ -1,0 +1,127 @@
+"""The facts of a record in words. Single backticks mark field names, and double ones mark code."""
+
+from typing import Any
+
+from .conditions import AllOf, AnyOf, Condition, Equals, HasInput, IsGiven, IsTrue
+from .records import ArgumentRecord, Deprecated, InputRecord, OperatorRecord, OutputRecord
+from .shapes import ANY_AXES, KNOWN_AXES, parse_shape, symbols_of
+from .values import ValueType
+
+
+def join_words(words: list[str], conjunction: str = "or") -> str:
+    """Return "a", "a or b", or "a, b or c"."""
+    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def type_text(type_: ValueType) -> str:
+    """Return a type as plain text: "int or list of int"."""
+    match type_.kind:
+        case "literal":
+            return join_words([repr(choice) for choice in type_.choices])
+        case "list":
+            item = type_text(type_.items[0])
+            return f"list of ({item})" if " or " in item else f"list of {item}"
+        case "union":
+            return join_words([type_text(member) for member in type_.items])
+        case "enum" | "object" if type_.name:
+            return type_.name.rpartition(".")[2]
+        case kind:
+            return kind
+
+
+def value_text(type_: ValueType, value: Any) -> str:
+    """Return a plain value as a user would type it."""
+    if isinstance(value, tuple):
+        item = type_.items[0] if type_.kind == "list" else type_
+        return f"[{', '.join(value_text(item, entry) for entry in value)}]"
+    if isinstance(value, str):
+        if type_.kind == "list":
+            return value_text(type_.items[0], value)
+        if type_.kind == "enum":
+            return f"{type_text(type_)}.{value}"
+        if type_.kind == "float":
+            return f"float({value!r})"
+    return repr(value)
+
+
+def range_text(argument: ArgumentRecord) -> str:
+    """Return "0 to 1", "at least 1", "at most 8" or nothing."""
+    if argument.minimum is not None and argument.maximum is not None:
+        return f"{argument.minimum} to {argument.maximum}"
+    if argument.minimum is not None:
+        return f"at least {argument.minimum}"
+    return "" if argument.maximum is None else f"at most {argument.maximum}"
+
+
+def condition_text(operator: OperatorRecord, condition: Condition) -> str:
+    """Return a condition as a clause: "`polygon_masks` is true"."""
+    match condition:
+        case IsTrue(name):
+            return f"`{name}` is true"
+        case IsGiven(name):
+            return f"`{name}` is given"
+        case HasInput(name):
+            return f"the input `{name}` is given"
+        case Equals(name, value):
+            argument = operator.argument(name)
+            return f"`{name}` is ``{value_text(argument.type if argument else ValueType('object'), value)}``"
+        case AnyOf(parts) | AllOf(parts):
+            clauses = [
+                f"({condition_text(operator, part)})"
+                if isinstance(part, AnyOf | AllOf)
+                else condition_text(operator, part)
+                for part in parts
+            ]
+            return join_words(clauses, "or" if isinstance(condition, AnyOf) else "and")
+
+
+def presence_text(operator: OperatorRecord, output: OutputRecord) -> str:
+    """Return the sentences that say when an output is there and how often; nothing if always once."""
+    sentences = []
+    if output.when is not None:
+        sentences.append(f"Only when {condition_text(operator, output.when)}.")
+    if argument := operator.argument(output.per):
+        is_count = argument.type.kind == "int"
+        sentences.append(f"As many as `{output.per}` says." if is_count else f"One for each item of `{output.per}`.")
+    elif output.variadic:
+        sentences.append("There may be any number of these.")
+    return " ".join(sentences)
+
+
+def dtype_text(field: InputRecord | OutputRecord) -> str:
+    """Return "uint8 or float32", "type of `dtype`, else of `data`", or nothing."""
+    own = join_words(list(field.dtypes))
+    if isinstance(field, InputRecord) or not field.dtype_from:
+        return own
+    followed = "type of " + ", else of ".join(f"`{name}`" for name in field.dtype_from)
+    return f"{followed}, else {own}" if own else followed
+
+
+def shape_text(shape: str | None) -> str:
+    """Return "(H, W, C) or (C, H, W)", "scalar", "any shape" or nothing."""
+    if shape is None:
+        return ""
+    texts = [
+        f"({', '.join(term.symbol + '?' * term.optional for term in pattern)})" if pattern else "scalar"
+        for pattern in parse_shape(shape)
+    ]
+    return "any shape" if texts == [f"({ANY_AXES})"] else join_words(texts)
+
+
+def shape_legend(operator: OperatorRecord) -> list[tuple[str, str]]:
+    """Return each symbol and mark in an operator's shapes, with its meaning where it has one."""
+    shapes = [field.shape for fields in (operator.inputs, operator.outputs) for field in fields if field.shape]
+    meanings = KNOWN_AXES | {axis.symbol: axis.doc for axis in operator.axes}
+    symbols = dict.fromkeys(symbol for shape in shapes for symbol in symbols_of(shape))
+    marks = {"'": "the same axis with a new extent", "?": "an axis that may be absent", ANY_AXES: "any number of axes"}
+    written = " ".join(shape for shape in shapes if shape.strip() != ANY_AXES)
+    return [(symbol, meanings[symbol]) for symbol in symbols if symbol in meanings] + [
+        (mark, meaning) for mark, meaning in marks.items() if mark in written
+    ]
+
+
+def deprecation_text(deprecated: Deprecated) -> str:
+    """Return "Deprecated since 1.2. Use `x` instead." and the reason."""
+    since = f"Deprecated since {deprecated.version}." if deprecated.version else "Deprecated."
+    advice = f"Use `{deprecated.replacement}` instead." if deprecated.replacement else ""
+    return " ".join(filter(None, (since, advice, deprecated.reason)))

@@ -55,6 +55,14 @@ class Revision(Record, frozen=True):
     deprecated: bool = False
 
 
+class TypeVariable(Record, frozen=True):
+    """A name for one element type that several inputs and outputs share, with the types that it may stand for."""
+
+    name: str
+    doc: str
+    dtypes: tuple[str, ...]
+
+
 class InputRecord(Record, frozen=True, kw_only=True):
     """A positional input."""
 
@@ -62,6 +70,8 @@ class InputRecord(Record, frozen=True, kw_only=True):
     doc: str
     dtypes: tuple[str, ...] = ()
     """The element types that it takes; empty for any."""
+    type_name: str = ""
+    """What a foreign source calls its type: one of the operator's type variables, or words."""
     shape: str | None = None
     """The shape of one sample: "" for a scalar, None if not stated."""
     unit: str = ""
@@ -82,6 +92,7 @@ class OutputRecord(Record, frozen=True, kw_only=True):
     """Arguments and inputs whose dtype it follows: the first that is given decides."""
     dtypes: tuple[str, ...] = ()
     """The element types that it can have where `dtype_from` does not decide."""
+    type_name: str = ""
     shape: str | None = None
     unit: str = ""
     when: Condition | None = None
@@ -89,6 +100,10 @@ class OutputRecord(Record, frozen=True, kw_only=True):
     """The argument that repeats it: once for each item of a list, or as often as an integer says."""
     variadic: bool = False
     """Repeated a number of times that the arguments do not tell."""
+    optional: bool = False
+    """There only if the caller asks for it, as a graph node does by naming it."""
+    keyed: bool = False
+    """The repeats come as one dict, under the keys of the `per` argument."""
     location: Location | None = None
 
 
@@ -105,6 +120,10 @@ class ArgumentRecord(Record, frozen=True, kw_only=True):
     maximum: int | float | None = None
     tensor: bool = False
     """May differ from sample to sample."""
+    per_frame: bool = False
+    """May also differ from frame to frame of a sequence."""
+    positional: tuple[ApiName, ...] = ()
+    """The APIs whose function or constructor also takes it by position, in the order of the arguments."""
     group: str = ""
     """The title of the shared group that it comes from; "" for the operator's own."""
     apis: tuple[ApiName, ...] = ()
@@ -144,6 +163,7 @@ class OperatorRecord(Record, frozen=True, kw_only=True):
     sequences: bool = False
     volumetric: bool = False
     axes: tuple[Axis, ...] = ()
+    type_variables: tuple[TypeVariable, ...] = ()
     examples: tuple[Example, ...] = ()
     history: tuple[Revision, ...] = ()
     bindings: tuple[Binding, ...] = ()
@@ -178,6 +198,8 @@ class Library(Record, frozen=True, kw_only=True):
     version: str = ""
     apis: tuple[Api, ...] = ()
     runs_on_opdex: bool = False
+    source_url: str = ""
+    """Where a location can be read on the web, with `{file}` and `{line}` to fill in."""
 
     def api(self, name: ApiName) -> Api | None:
         return next((api for api in self.apis if api.name == name), None)

@@ -85,12 +85,16 @@ def presence_text(operator: OperatorRecord, output: OutputRecord) -> str:
         sentences.append(f"As many as `{output.per}` says." if is_count else f"One for each item of `{output.per}`.")
     elif output.variadic:
         sentences.append("There may be any number of these.")
+    if output.keyed:
+        sentences.append("They come as one dict, under the same keys.")
+    if output.optional:
+        sentences.append("Only when asked for.")
     return " ".join(sentences)
 
 
 def dtype_text(field: InputRecord | OutputRecord) -> str:
     """Return "uint8 or float32", "type of `dtype`, else of `data`", or nothing."""
-    own = join_words(list(field.dtypes))
+    own = join_words(list(field.dtypes)) or field.type_name
     if isinstance(field, InputRecord) or not field.dtype_from:
         return own
     followed = "type of " + ", else of ".join(f"`{name}`" for name in field.dtype_from)

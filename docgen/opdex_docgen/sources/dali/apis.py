@@ -1,0 +1,207 @@
+"""What DALI's Python layer makes of a schema: its name in each API, and the arguments that it adds or withholds."""
+
+import ast
+import functools
+import inspect
+import re
+import runpy
+import textwrap
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import nvidia.dali
+from msgspec.structs import replace
+from nvidia.dali import fn, ops, types
+
+from opdex.schema import ArgumentRecord, OperatorRecord, OutputRecord
+from opdex.schema.records import Api, ApiName, Binding
+from opdex.schema.values import ValueType
+
+from .arguments import COMMON, rst, value_type_of
+
+# Dynamic mode is read from its files, because importing it imports PyTorch and takes seconds.
+_DYNAMIC = Path(nvidia.dali.__file__).parent / "experimental" / "dynamic"
+_DYNAMIC_MODULE = "nvidia.dali.experimental.dynamic"
+_PYTHON_DEFINED = ("ExternalSource", "PythonFunction", "NumbaFunction", "JaxFunction")
+_GRAPH_APIS: tuple[ApiName, ...] = ("fn", "ops")
+_GRAPH_ONLY = ("bytes_per_sample_hint", "preserve")
+_DOCUMENTED_PARAMETER = re.compile(r"^(\w+) ?: (.*)\n((?:(?: .*)?\n)*)", re.MULTILINE)
+
+_INT, _STR, _BOOL = ValueType("int"), ValueType("str"), ValueType("bool")
+_NAME = ArgumentRecord(
+    name="name",
+    doc="A name for this use of the operator, by which an iterator or ``feed_input`` can refer to it.",
+    type=_STR,
+    group=COMMON,
+)
+_BATCH_SIZE = ArgumentRecord(
+    name="batch_size",
+    doc="Return a batch of this many samples, even if no input is a batch.",
+    type=_INT,
+    unit="samples",
+    group=COMMON,
+    apis=("dynamic",),
+)
+_RNG = ArgumentRecord(
+    name="rng",
+    doc="The generator to draw from. Left out, the default one is used.",
+    type=ValueType("object", name=f"{_DYNAMIC_MODULE}.random.RNG"),
+    group=COMMON,
+    apis=("dynamic",),
+)
+_DYNAMIC_READER = (
+    replace(_BATCH_SIZE, name="max_batch_size", doc="The largest batch that this reader will be asked for."),
+    ArgumentRecord(
+        name="enable_checkpointing",
+        doc="Keep track of the reader's position, so that it can be saved and restored.",
+        type=_BOOL,
+        default=False,
+        group=COMMON,
+        apis=("dynamic",),
+    ),
+)
+
+
+def apis() -> tuple[Api, ...]:
+    node = "nvidia.dali.data_node.DataNode"
+    dynamic = Api("dynamic", _DYNAMIC_MODULE, f"{_DYNAMIC_MODULE}.Tensor", f"{_DYNAMIC_MODULE}.Batch")
+    return (Api("fn", fn.__name__, node), Api("ops", ops.__name__, node), *[dynamic] * _DYNAMIC.is_dir())
+
+
+def fn_name(schema: Any) -> str:
+    return ".".join([*schema.ModulePath(), fn._to_snake_case(schema.OperatorName())])
+
+
+def bindings(named: Any, schema: Any) -> tuple[Binding, ...]:
+    """Return the names under which users reach the schema `named`, whose arguments are those of `schema`."""
+    function, as_class = fn_name(named), ".".join([*named.ModulePath(), named.OperatorName()])
+    if _attribute(fn, function) is None or _attribute(ops, as_class) is None:
+        return ()
+    found = [Binding("fn", function), Binding("ops", as_class, is_class=True)]
+    if named.Name() == "ExternalSource" and _dynamic_source_parameters():
+        found.append(Binding("dynamic", as_class, is_class=True))
+    elif _dynamic_filter()(named.Name()):
+        if "readers" in named.ModulePath():
+            found.append(Binding("dynamic", as_class, is_class=True))
+        elif not function.startswith("_") and (not schema.IsStateful() or schema.HasRandomStateArg()):
+            found.append(Binding("dynamic", function))
+    return tuple(found)
+
+
+def as_python_offers(operator: OperatorRecord, schema: Any) -> OperatorRecord:
+    """Return the operator with the arguments and outputs that a Python caller sees."""
+    if schema.Name() == "ExternalSource":
+        return _external_source(operator)
+    has_rng = operator.binding("dynamic") is not None and schema.HasRandomStateArg()
+    graph_only = (*_GRAPH_ONLY, *["seed"] * has_rng)
+    arguments = [replace(each, apis=_GRAPH_APIS) if each.name in graph_only else each for each in operator.arguments]
+    operator = replace(operator, arguments=(*arguments, *_added_arguments(operator, has_rng)))
+    ops_binding = operator.binding("ops")
+    cls = _attribute(ops, ops_binding.name) if ops_binding else None
+    return operator if getattr(cls, "_generated", True) else _hand_written(operator, cls)
+
+
+def _attribute(module: object, dotted_name: str) -> Any:
+    return functools.reduce(lambda holder, name: getattr(holder, name, None), dotted_name.split("."), module)
+
+
+@functools.cache
+def _dynamic_filter() -> Callable[[str], bool]:
+    """Return the test of whether dynamic mode wraps a schema."""
+    if (_DYNAMIC / "_op_filter.py").is_file():
+        wraps: Callable[[str], bool] = runpy.run_path(str(_DYNAMIC / "_op_filter.py"))["should_create_dynamic_op"]
+        return wraps
+    return lambda name: _DYNAMIC.is_dir() and not name.endswith(_PYTHON_DEFINED)
+
+
+@functools.cache
+def _dynamic_source(file: str) -> str:
+    return (_DYNAMIC / file).read_text(encoding="utf-8") if (_DYNAMIC / file).is_file() else ""
+
+
+def _dynamic_source_parameters() -> set[str]:
+    """Return the parameters of dynamic mode's ExternalSource; none if there is no such class."""
+    classes = (
+        node for node in ast.parse(_dynamic_source("_external_source.py")).body if isinstance(node, ast.ClassDef)
+    )
+    methods = (node for cls in classes if cls.name == "ExternalSource" for node in cls.body)
+    constructors = (node for node in methods if isinstance(node, ast.FunctionDef) and node.name == "__init__")
+    return {parameter.arg for node in constructors for parameter in (*node.args.args, *node.args.kwonlyargs)}
+
+
+def _device(operator: OperatorRecord) -> ArgumentRecord:
+    return ArgumentRecord(
+        name="device",
+        doc="Where the operator runs. Left out, a function follows its inputs, and a class runs on the CPU.",
+        type=ValueType("literal", choices=operator.devices),
+        group=COMMON,
+    )
+
+
+def _added_arguments(operator: OperatorRecord, has_rng: bool) -> Iterator[ArgumentRecord]:
+    dynamic = operator.binding("dynamic")
+    yield _device(operator)
+    yield _NAME if dynamic and dynamic.is_class else replace(_NAME, apis=_GRAPH_APIS)
+    if dynamic:
+        yield _BATCH_SIZE
+        if has_rng:
+            yield _RNG
+        if dynamic.is_class:
+            yield from (each for each in _DYNAMIC_READER if each.name in _dynamic_source("_op_builder.py"))
+
+
+def _hand_written(operator: OperatorRecord, cls: type) -> OperatorRecord:
+    """Return an operator whose class is written in Python, and so decides its outputs without the schema."""
+    leading = list(inspect.signature(vars(_defining_class(cls))["__init__"]).parameters)[1:]
+    positional = leading[: min((leading.index(name) for name in ("device", "kwargs") if name in leading), default=0)]
+    by_name = {argument.name: argument for argument in operator.arguments}
+    first = [replace(by_name.pop(name), positional=("ops",)) for name in positional if name in by_name]
+    arguments = [replace(each, type=ValueType("callable")) if each.name == "function" else each for each in first]
+    outputs = operator.outputs
+    if operator.argument("features"):
+        outputs = (OutputRecord(name="", doc="", per="features", keyed=True),)
+    elif operator.argument("num_outputs"):
+        outputs = (OutputRecord(name="", doc="", per="num_outputs"),)
+    return replace(operator, arguments=(*arguments, *by_name.values()), outputs=outputs)
+
+
+def _defining_class(cls: type) -> type:
+    return next(base for base in cls.__mro__ if "__init__" in vars(base))
+
+
+def _external_source(operator: OperatorRecord) -> OperatorRecord:
+    """Return `external_source` as its Python function documents it. Its schema describes only the C++ half."""
+    doc = "\n\n".join(textwrap.dedent(part) for part in re.split(r"\n(?= *Args\n)", fn.external_source.__doc__ or ""))
+    documented = {match[1]: match for match in _DOCUMENTED_PARAMETER.finditer(doc + "\n")}
+    in_dynamic = _dynamic_source_parameters()
+    arguments = []
+    for name, parameter in inspect.signature(fn.external_source).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            continue
+        if name in documented:
+            _, stated_type, text = documented[name].groups()
+            argument = ArgumentRecord(name=name, doc=rst(textwrap.dedent(text)), type=_stated_type(name, stated_type))
+        else:
+            argument = _device(operator) if name == "device" else ArgumentRecord(name=name, doc="")
+        only = _GRAPH_APIS if in_dynamic and name not in in_dynamic else ()
+        is_leading = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        positional = tuple(binding.api for binding in operator.bindings if is_leading)
+        arguments.append(replace(argument, default=parameter.default, apis=only, positional=positional))
+    return replace(
+        operator,
+        doc=rst(doc.partition("\nArgs\n")[0]),
+        arguments=tuple(sorted(arguments, key=lambda argument: bool(argument.group))),
+        outputs=(OutputRecord(name="", doc="", per="num_outputs"),),
+    )
+
+
+def _stated_type(name: str, words: str) -> ValueType:
+    """Return the type that a docstring gives in words, as in "int or list/tuple thereof, optional"."""
+    known = {"int": _INT, "str": _STR, "string": _STR, "bool": _BOOL}
+    known["DALIDataType"] = value_type_of(types.DALIDataType.DATA_TYPE)
+    members = tuple(dict.fromkeys(known[word] for word in re.findall(r"\w+", words) if word in known))
+    if len(members) != 1:
+        return ValueType("union", members) if members else ValueType("object")
+    # With several outputs, the hint too may be given for each.
+    return ValueType("list", members) if "list" in words or name == "bytes_per_sample_hint" else members[0]

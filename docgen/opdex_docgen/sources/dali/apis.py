@@ -99,7 +99,7 @@ def as_python_offers(operator: OperatorRecord, schema: Any) -> OperatorRecord:
     operator = replace(operator, arguments=(*arguments, *_added_arguments(operator, has_rng)))
     ops_binding = operator.binding("ops")
     cls = _attribute(ops, ops_binding.name) if ops_binding else None
-    return operator if getattr(cls, "_generated", True) else _hand_written(operator, cls)
+    return operator if getattr(cls, "_generated", True) else _hand_written(operator)
 
 
 def _attribute(module: object, dotted_name: str) -> Any:
@@ -151,23 +151,17 @@ def _added_arguments(operator: OperatorRecord, has_rng: bool) -> Iterator[Argume
             yield from (each for each in _DYNAMIC_READER if each.name in _dynamic_source("_op_builder.py"))
 
 
-def _hand_written(operator: OperatorRecord, cls: type) -> OperatorRecord:
+def _hand_written(operator: OperatorRecord) -> OperatorRecord:
     """Return an operator whose class is written in Python, and so decides its outputs without the schema."""
-    leading = list(inspect.signature(vars(_defining_class(cls))["__init__"]).parameters)[1:]
-    positional = leading[: min((leading.index(name) for name in ("device", "kwargs") if name in leading), default=0)]
-    by_name = {argument.name: argument for argument in operator.arguments}
-    first = [replace(by_name.pop(name), positional=("ops",)) for name in positional if name in by_name]
-    arguments = [replace(each, type=ValueType("callable")) if each.name == "function" else each for each in first]
+    arguments = tuple(
+        replace(each, type=ValueType("callable")) if each.name == "function" else each for each in operator.arguments
+    )
     outputs = operator.outputs
     if operator.argument("features"):
         outputs = (OutputRecord(name="", doc="", per="features", keyed=True),)
     elif operator.argument("num_outputs"):
         outputs = (OutputRecord(name="", doc="", per="num_outputs"),)
-    return replace(operator, arguments=(*arguments, *by_name.values()), outputs=outputs)
-
-
-def _defining_class(cls: type) -> type:
-    return next(base for base in cls.__mro__ if "__init__" in vars(base))
+    return replace(operator, arguments=arguments, outputs=outputs)
 
 
 def _external_source(operator: OperatorRecord) -> OperatorRecord:
@@ -185,8 +179,7 @@ def _external_source(operator: OperatorRecord) -> OperatorRecord:
         else:
             argument = _device(operator) if name == "device" else ArgumentRecord(name=name, doc="")
         only = _GRAPH_APIS if in_dynamic and name not in in_dynamic else ()
-        is_leading = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
-        positional = tuple(binding.api for binding in operator.bindings if is_leading)
+        positional = parameter.kind is parameter.POSITIONAL_OR_KEYWORD
         arguments.append(replace(argument, default=parameter.default, apis=only, positional=positional))
     return replace(
         operator,

@@ -1,1 +1,51 @@
 """A documentation-first operator registry, and the data-loading operators built on it."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import dynamic, fn, ops, schema, types
+    from .runtime.batch import Batch
+    from .runtime.errors import OperatorError
+    from .runtime.graph import DataNode
+    from .runtime.pipeline import Pipeline
+    from .runtime.pipeline_def import pipeline_def
+    from .runtime.reading import Dataset
+    from .runtime.tensor import Tensor
+
+__all__ = [
+    "Batch",
+    "DataNode",
+    "Dataset",
+    "OperatorError",
+    "Pipeline",
+    "Tensor",
+    "dynamic",
+    "fn",
+    "ops",
+    "pipeline_def",
+    "schema",
+    "types",
+]
+
+if not TYPE_CHECKING:
+    # Loaded on first use, so that tools which only read schemas do not pay for NumPy and the runtime.
+    _RUNTIME_MODULES = {
+        "Batch": "batch",
+        "DataNode": "graph",
+        "Dataset": "reading",
+        "OperatorError": "errors",
+        "Pipeline": "pipeline",
+        "Tensor": "tensor",
+        "pipeline_def": "pipeline_def",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name in _RUNTIME_MODULES:
+            return getattr(importlib.import_module(f"{__name__}.runtime.{_RUNTIME_MODULES[name]}"), name)
+        if name in __all__:
+            return importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -93,6 +93,7 @@ class Operator(Common):
     - `deprecated`: `Deprecated(version, replacement, reason)`.
     - `hidden`: it can be called, but is listed nowhere.
     - `aliases`: other names, as strings or `Alias` objects.
+    - `apis`: the only APIs that have it, out of "fn", "ops" and "dynamic".
     - `axes`: the meanings of its shape symbols, for a class whose `axes` attribute is an argument.
     - `registry`: where it goes, in place of the process-wide registry.
     """

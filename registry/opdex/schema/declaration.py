@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from .docstrings import split_docstring
-from .errors import did_you_mean
+from .errors import NameTakenError, did_you_mean
 from .fields import Alias, Argument, Field, Input, Output
 from .records import DEVICES, Axis, Binding, Deprecated, Device, OperatorKind, OperatorRecord
 from .registry import Registry
@@ -48,6 +48,7 @@ class Declaration:
         deprecated: Deprecated | None,
         hidden: bool,
         aliases: Sequence[str | Alias],
+        apis: Sequence[str],
     ) -> None:
         self.cls = cls
         self.site = site
@@ -57,6 +58,7 @@ class Declaration:
         declared = {attribute: field for attribute, field in fields.items() if isinstance(field, Argument)}
         self.defaults = {attribute: field.default for attribute, field in declared.items()}
         self._code = frame.f_code
+        self._apis = apis
         self._aliases = [Alias(alias) if isinstance(alias, str) else alias for alias in aliases]
 
         # Python does not record where a docstring starts. It is taken to be the line after `class`.
@@ -90,7 +92,7 @@ class Declaration:
         # An operator without inputs shows what it supports in its outputs.
         symbols = {symbol for field in inputs or outputs for symbol in symbols_of(field.shape)}
         record = replace(record, sequences="F" in symbols, volumetric="D" in symbols)
-        self.record = replace(record, bindings=_bindings(record, cls.__name__, exact=False))
+        self.record = replace(record, bindings=_bindings(record, apis, cls.__name__, exact=False))
         self._claim_names(frame)
         self._publish()
 
@@ -118,7 +120,7 @@ class Declaration:
             if deprecated and not deprecated.replacement and not self.record.deprecated:
                 deprecated = replace(deprecated, replacement=self.record.name)
             record = replace(self.record, name=alias.name, alias_of=self.record.name, deprecated=deprecated)
-            records.append(replace(record, bindings=_bindings(record, alias.class_name, exact=True)))
+            records.append(replace(record, bindings=_bindings(record, self._apis, alias.class_name, exact=True)))
         return records
 
     def _publish(self) -> None:
@@ -134,6 +136,8 @@ class Declaration:
             self.site.fail(f"{record.name} needs at least one Output.")
         if record.kind == "reader" and record.inputs:
             self.site.fail(f"{record.name} is a reader, and a reader has no inputs.")
+        if record.inputs and any(argument.positional for argument in record.arguments):
+            self.site.fail(f"{record.name} has inputs, so none of its arguments can be positional.")
         for earlier, later in zip(record.inputs, record.inputs[1:], strict=False):
             if earlier.variadic or (earlier.optional and not later.optional):
                 kind = "variadic" if earlier.variadic else "optional"
@@ -159,7 +163,7 @@ class Declaration:
                 self.site.fail(f"{self.record.name} has the name {name!r} twice.")
             owner = self.registry.declarations.get(name)
             if owner is not None and owner is not replaced:
-                self.site.fail(f"operator {name!r} is already declared, at {owner.site}.")
+                raise NameTakenError(f"{self.site}: operator {name!r} is already declared, at {owner.site}.")
             if clash := self.registry.module_clash(name):
                 self.site.fail(f"{name!r} clashes with {clash!r}: a name cannot be both an operator and a module.")
         for record in replaced._records() if replaced else ():
@@ -177,15 +181,15 @@ def _is_interactive(module: str) -> bool:
     return module == "__main__" and not hasattr(sys.modules["__main__"], "__file__")
 
 
-def _bindings(record: OperatorRecord, class_name: str, *, exact: bool) -> tuple[Binding, ...]:
+def _bindings(record: OperatorRecord, apis: Sequence[str], class_name: str, *, exact: bool) -> tuple[Binding, ...]:
     module, dot, leaf = record.name.rpartition(".")
     # A class that spells the operator's name decides its capitals: COCO, MXNet.
     spells_name = class_name.lower() == leaf.replace("_", "").lower()
     if not class_name or not (exact or spells_name):
         class_name = "".join(word[:1].upper() + word[1:] for word in leaf.split("_"))
     as_class = module + dot + class_name
-    bindings = (Binding("fn", record.name), Binding("ops", as_class, is_class=True))
-    if record.deprecated:
-        return bindings
     is_reader = record.kind == "reader"
-    return (*bindings, Binding("dynamic", as_class if is_reader else record.name, is_class=is_reader))
+    bindings = [Binding("fn", record.name), Binding("ops", as_class, is_class=True)]
+    if not record.deprecated:
+        bindings.append(Binding("dynamic", as_class if is_reader else record.name, is_class=is_reader))
+    return tuple(binding for binding in bindings if binding.api in apis)

@@ -11,6 +11,10 @@ class DeclarationError(OpdexError):
     """A malformed or duplicate declaration. The message starts with its file and line."""
 
 
+class NameTakenError(DeclarationError):
+    """Two declarations claim one name."""
+
+
 class UnknownOperatorError(OpdexError, LookupError):
     """No operator has the name that was asked for."""
 

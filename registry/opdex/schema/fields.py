@@ -216,6 +216,7 @@ class Argument(Field):
                 name=other,
                 doc=f"{'Former' if deprecated else 'Another'} name of `{name}`.",
                 required=False,
+                positional=(),
                 default=None,
                 alias_of=name,
                 deprecated=deprecated and replace(deprecated, replacement=name),
@@ -232,6 +233,7 @@ def arg(
     unit: str = "",
     range: tuple[float | None, float | None] = (None, None),
     tensor: bool = False,
+    positional: bool = False,
     formerly: str | dict[str, str] | None = None,
     aliases: Sequence[str] = (),
     deprecated: Deprecated | None = None,
@@ -245,6 +247,7 @@ def arg(
         unit: The unit of its value.
         range: Its lowest and highest value, both allowed. `None` is no limit.
         tensor: It may differ from sample to sample.
+        positional: It may be given by position too, in an operator without inputs.
         formerly: A former name that still works, with a warning; or a mapping from former names to the
             versions that retired them.
         aliases: Other names that work without a warning.
@@ -272,6 +275,7 @@ def arg(
         minimum=minimum,
         maximum=maximum,
         tensor=bool(tensor),
+        positional=("fn", "ops", "dynamic") if positional else (),
         deprecated=deprecated,
         apis=tuple(apis),
     )

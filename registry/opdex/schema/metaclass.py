@@ -20,6 +20,7 @@ _KEYWORDS: dict[str, tuple[Any, str]] = {
     "deprecated": (Deprecated | None, "Deprecated(version, replacement, reason)"),
     "hidden": (bool, "True or False"),
     "aliases": (list | tuple, "a list of names or Alias objects"),
+    "apis": (list | tuple, "a list of API names"),
     "axes": (dict, "a dict from shape symbols to their meanings"),
     "registry": (Registry, "a Registry"),
     "title": (str, "the heading of an argument group"),
@@ -85,6 +86,7 @@ class Declared(type):
                 deprecated=keywords.get("deprecated"),
                 hidden=keywords.get("hidden", False),
                 aliases=keywords.get("aliases", ()),
+                apis=keywords.get("apis", ("fn", "ops", "dynamic")),
             )
         elif keywords.keys() - {"title", "axes"}:
             site.fail(f"{class_name} must derive from Operator, RandomOperator or Reader, and have name=.")

@@ -36,6 +36,8 @@ class Registry:
         self.library = library
         self.declarations: dict[str, Declaration] = {}
         """The class and kernels behind each operator that was declared in this process, under its aliases too."""
+        self.revision = 0
+        """Grows with every change, so that what is derived from the records can tell when it is stale."""
         self._operators: dict[str, OperatorRecord] = {}
         for operator in operators:
             self.add(operator)
@@ -51,10 +53,12 @@ class Registry:
     def put(self, operator: OperatorRecord) -> None:
         """Add or replace a record that is known to be sound."""
         self._operators[operator.name] = operator
+        self.revision += 1
 
     def remove(self, name: str) -> None:
         del self._operators[name]
         self.declarations.pop(name, None)
+        self.revision += 1
 
     def get(self, name: str) -> OperatorRecord | None:
         return self._operators.get(name)
@@ -131,6 +135,5 @@ REGISTRY = Registry(library=OPDEX)
 _collector = contextvars.ContextVar("collector", default=REGISTRY)
 
 
-def collecting_registry() -> Registry:
-    """Return the registry that new declarations go to."""
-    return _collector.get()
+collecting_registry = _collector.get
+"""Return the registry that new declarations go to."""

@@ -1,0 +1,32 @@
+"""Operators as functions that run at once, on tensors and batches. Readers are the only classes."""
+
+import numpy as _np
+
+from opdex.faces import Face as _Face
+from opdex.runtime import eager as _eager
+from opdex.runtime import rng as _rng
+from opdex.runtime.batch import Batch
+from opdex.runtime.tensor import Tensor
+from opdex.schema.values import DTYPES as _DTYPES
+
+from . import _values
+from ._functions import bind as _bind
+
+_Face(
+    "dynamic",
+    _bind,
+    {
+        "": {
+            "Batch": Batch,
+            "Tensor": Tensor,
+            "as_batch": _values.as_batch,
+            "as_tensor": _values.as_tensor,
+            "batch": _values.batch,
+            "tensor": _values.tensor,
+            "get_num_threads": _eager.get_num_threads,
+            "set_num_threads": _eager.set_num_threads,
+            **{name: _np.dtype(name) for name in _DTYPES},
+        },
+        "random": {name: getattr(_rng, name) for name in ("RNG", "get_default_rng", "set_seed")},
+    },
+)

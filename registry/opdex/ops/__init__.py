@@ -1,0 +1,7 @@
+"""Operators as classes: construct one with its arguments, and call it on graph values."""
+
+from opdex.faces import Face as _Face
+
+from ._classes import bind as _bind
+
+_Face("ops", _bind)

@@ -1,0 +1,136 @@
+"""The one check that every call's keyword arguments go through, in all three APIs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from opdex.schema import OperatorRecord
+from opdex.schema.declaration import Declaration
+from opdex.schema.errors import did_you_mean
+from opdex.schema.records import ApiName, Deprecated
+from opdex.schema.signature import arguments_in
+from opdex.schema.wording import deprecation_text, join_words
+
+from .converters import convert
+from .errors import warn_once
+from .tensor import Tensor
+
+# DALI's memory and prefetch hints. None of them changes a result, and opdex sizes its buffers itself.
+IGNORED_HINTS = frozenset(
+    """
+    affine blocking bytes_per_sample_hint cache_batch_copy cache_debug cache_header_information cache_size
+    cache_threshold cache_type cuda_stream device_memory_padding device_memory_padding_jpeg2k dont_use_mmap
+    host_memory_padding host_memory_padding_jpeg2k hw_decoder_load hybrid_huffman_threshold initial_fill lazy_init
+    memory_stats minibatch_size preallocate_height_hint preallocate_width_hint prefetch_queue_depth preserve
+    read_ahead register_buffers skip_cached_images temp_buffer_hint tensor_init_bytes use_chunk_allocator
+    use_copy_kernel use_o_direct additional_decode_surfaces split_stages
+    """.split()  # noqa: SIM905
+)
+
+
+class Checker:
+    """One operator as one API offers it, under one of its names."""
+
+    def __init__(self, declaration: Declaration, record: OperatorRecord, api: ApiName, varying: type) -> None:
+        """`varying` is the class of the values that differ per sample in this API."""
+        self.declaration = declaration
+        self.record = record
+        self.api = api
+        binding = record.binding(api)
+        self.label = f"{api}.{binding.name}" if binding else record.name
+        self._varying = varying
+        self._arguments = {argument.name: argument for argument in arguments_in(record, api)}
+        self._required = [argument.name for argument in self._arguments.values() if argument.required]
+        self.defaults = {
+            name: None if (argument := record.argument(name)) is None or value is None else convert(argument, value)
+            for name, value in declaration.defaults.items()
+        }
+        self._min_inputs = sum(not given.optional for given in record.inputs)
+        self._max_inputs = None if any(given.variadic for given in record.inputs) else len(record.inputs)
+
+    def warn_if_deprecated(self) -> None:
+        if self.record.deprecated:
+            self._warn(self.label, self.record.deprecated)
+
+    def by_keyword(
+        self, positional: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        """Return the inputs and the arguments of a call, where some arguments may have come by position."""
+        names = [argument.name for argument in self._arguments.values() if argument.positional]
+        if not names or len(positional) > len(names):
+            return positional, keywords
+        named = dict(zip(names, positional, strict=False))
+        for name in named.keys() & keywords.keys():
+            raise TypeError(f"{self.label}: argument {name!r} is given both by position and by keyword.")
+        return (), named | keywords
+
+    def check(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the arguments that are given, under their current names, converted. `None` is as good as left out."""
+        given: dict[str, Any] = {}
+        hints = []
+        for keyword, value in keywords.items():
+            argument = self._arguments.get(keyword)
+            if argument is None:
+                if keyword not in IGNORED_HINTS:
+                    raise TypeError(f"{self.label}: unknown argument {keyword!r}.{self._advice(keyword)}")
+                hints.append(keyword)
+            elif value is not None:
+                if argument.deprecated:
+                    self._warn(f"{self.label}: argument {keyword!r}", argument.deprecated)
+                name = argument.alias_of or keyword
+                if name in given:
+                    names = [other for other in keywords if other == name or self._alias_of(other) == name]
+                    raise TypeError(f"{self.label}: {' and '.join(map(repr, names))} are one argument. Give one.")
+                given[name] = value if name == "device" else self._convert(name, value)
+        if hints:
+            message = f"{join_words([repr(hint) for hint in hints], 'and')} ignored: opdex needs no tuning hints."
+            warn_once(f"{self.label}: {message}", UserWarning)
+        return given
+
+    def check_complete(self, given: Mapping[str, Any], input_count: int) -> None:
+        """Refuse a call that lacks a required argument or has the wrong number of inputs."""
+        for name in self._required:
+            if name not in given:
+                raise TypeError(f"{self.label}: the argument {name!r} is required.")
+        fewest, most = self._min_inputs, self._max_inputs
+        if input_count < fewest or (most is not None and input_count > most):
+            wanted = f"at least {fewest}" if most is None else fewest if most == fewest else f"{fewest} to {most}"
+            names = f" ({', '.join(given.name for given in self.record.inputs)})" if self.record.inputs else ""
+            raise TypeError(
+                f"{self.label} takes {wanted} input{'s' * (wanted != 1)}{names}, but got {input_count}. "
+                "Inputs go by position, and arguments by keyword."
+            )
+
+    def merged(self, from_constructor: Mapping[str, Any], from_call: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the checked arguments of a class's constructor and of its call together."""
+        for name in from_call.keys() & from_constructor.keys():
+            raise ValueError(f"{self.label}: argument {name!r} is given both to the constructor and to the call.")
+        return {**from_constructor, **from_call}
+
+    def _convert(self, name: str, value: Any) -> Any:
+        argument = self._arguments[name]
+        if isinstance(value, self._varying):
+            if not argument.tensor:
+                raise TypeError(
+                    f"{self.label}: argument {name!r} is one value for all samples, so it cannot be "
+                    f"a {type(value).__name__}."
+                )
+            return value
+        try:
+            return convert(argument, value.array if isinstance(value, Tensor) else value)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{self.label}: {error}") from None
+
+    def _alias_of(self, keyword: str) -> str:
+        return self._arguments[keyword].alias_of if keyword in self._arguments else ""
+
+    def _advice(self, keyword: str) -> str:
+        if any(given.name == keyword for given in self.record.inputs):
+            return " That is an input, and inputs go by position."
+        if elsewhere := self.record.argument(keyword):
+            instead = {"seed": " Pass rng=dynamic.random.RNG(seed).", "rng": " Pass seed=."}.get(keyword, "")
+            return f" Only {join_words(list(elsewhere.apis), 'and')} can take it.{instead}"
+        return did_you_mean(keyword, (name for name, argument in self._arguments.items() if not argument.deprecated))
+
+    def _warn(self, subject: str, deprecated: Deprecated) -> None:
+        advice = deprecation_text(deprecated).replace("`", "'")
+        warn_once(f"{subject} is {advice[0].lower()}{advice[1:]}", DeprecationWarning)

@@ -1,0 +1,63 @@
+"""Python's operators on graph values, tensors and batches. Each one is a call of the hidden `_arithmetic`."""
+
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+Value = TypeVar("Value", bound="Arithmetic")
+
+
+def _forward(function: str) -> Callable[[Value, Any], Value]:
+    return lambda self, other: self._apply("_arithmetic", (self, other), function=function)
+
+
+def _reflected(function: str) -> Callable[[Value, Any], Value]:
+    return lambda self, other: self._apply("_arithmetic", (other, self), function=function)
+
+
+class Arithmetic:
+    __slots__ = ()
+
+    # Makes NumPy defer to us in `array * node`.
+    __array_priority__ = 1000
+
+    def _apply(self, operator: str, inputs: tuple[Any, ...], **arguments: Any) -> Self:
+        from .eager import call_by_name
+
+        result: Self = call_by_name(operator, inputs, arguments)
+        return result
+
+    __add__, __radd__ = _forward("add"), _reflected("add")
+    __sub__, __rsub__ = _forward("subtract"), _reflected("subtract")
+    __mul__, __rmul__ = _forward("multiply"), _reflected("multiply")
+    __truediv__, __rtruediv__ = _forward("divide"), _reflected("divide")
+    __floordiv__, __rfloordiv__ = _forward("quotient"), _reflected("quotient")
+    __mod__, __rmod__ = _forward("fmod"), _reflected("fmod")
+    __pow__, __rpow__ = _forward("power"), _reflected("power")
+    __and__, __rand__ = _forward("bitwise_and"), _reflected("bitwise_and")
+    __or__, __ror__ = _forward("bitwise_or"), _reflected("bitwise_or")
+    __xor__, __rxor__ = _forward("bitwise_xor"), _reflected("bitwise_xor")
+    __lt__, __le__ = _forward("less"), _forward("less_equal")
+    __gt__, __ge__ = _forward("greater"), _forward("greater_equal")
+
+    def __eq__(self, other: object) -> Self:  # type: ignore[override]
+        return self._compare("equal", other)
+
+    def __ne__(self, other: object) -> Self:  # type: ignore[override]
+        return self._compare("not_equal", other)
+
+    def _compare(self, function: str, other: object) -> Self:
+        if other is None or isinstance(other, str):
+            return NotImplemented  # type: ignore[no-any-return]
+        return self._apply("_arithmetic", (self, other), function=function)
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __neg__(self) -> Self:
+        return self._apply("_arithmetic", (self,), function="negative")
+
+    def __abs__(self) -> Self:
+        return self._apply("_arithmetic", (self,), function="absolute")
+
+    def __pos__(self) -> Self:
+        return self

@@ -1,0 +1,266 @@
+"""A batch: samples of one dtype and one number of axes, whose extents may differ."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+import numpy.typing as npt
+
+from . import gpu, memory
+from .arithmetic import Arithmetic
+from .attributes import Layout, Shapes
+from .errors import SampleError
+from .memory import Array, Place
+from .origin import Origin, counted
+from .tensor import Tensor
+
+Int64s = npt.NDArray[np.int64]
+
+
+class Batch(Arithmetic):
+    """Samples on one device. Each is C-contiguous, and opdex never writes to a batch once it is handed out.
+
+    The data is held in one of three ways, so that no kernel pays for an object per sample unless it asks for
+    `samples`: as one `dense` array whose first axis is the batch; packed in one flat `buffer`, at `offsets`; or as
+    separate arrays.
+    """
+
+    __slots__ = (
+        "_layout",
+        "_samples",
+        "_shapes",
+        "_size",
+        "buffer",
+        "dense",
+        "device",
+        "dtype",
+        "ndim",
+        "offsets",
+        "origin",
+    )
+
+    def __init__(self, size: int, ndim: int, like: Array, layout: str = "") -> None:
+        self._size = size
+        self._layout = layout
+        self._samples: list[Array] | None = None
+        self._shapes: Int64s | None = None
+        self.ndim = ndim
+        """The number of axes of a sample."""
+        self.dtype: np.dtype[Any] = like.dtype
+        self.device: Place = "cpu" if isinstance(like, np.ndarray) else "gpu"
+        self.dense: Array | None = None
+        self.buffer: Array | None = None
+        self.offsets: Int64s | None = None
+        """Where each sample starts in `buffer`, in elements."""
+        self.origin: Origin | None = None
+
+    @classmethod
+    def from_array(cls, array: Array, layout: str = "") -> Self:
+        """Wrap a C-contiguous array whose first axis is the batch."""
+        batch = cls(array.shape[0], array.ndim - 1, array, layout)
+        batch.dense = array
+        return batch
+
+    @classmethod
+    def from_buffer(cls, buffer: Array, shapes: Int64s, offsets: Int64s, layout: str = "") -> Self:
+        """Wrap a flat array that holds samples of these shapes at these offsets."""
+        batch = cls(shapes.shape[0], shapes.shape[1], buffer, layout)
+        batch.buffer, batch._shapes, batch.offsets = buffer, shapes, offsets
+        return batch
+
+    @classmethod
+    def from_samples(cls, samples: Sequence[Array], layout: str = "") -> Self:
+        """Wrap C-contiguous arrays. The first decides the dtype and the number of axes."""
+        if not len(samples):
+            raise ValueError("a batch needs at least one sample.")
+        first = samples[0]
+        kind, dtype, ndim = type(first), first.dtype, first.ndim
+        misfits = {
+            place: f"it has {_describe(sample)}, but the first sample of the batch has {_describe(first)}."
+            for place, sample in enumerate(samples)
+            if sample.ndim != ndim or sample.dtype != dtype or type(sample) is not kind
+        }
+        if misfits:
+            raise SampleError(misfits)
+        batch = cls(len(samples), ndim, first, layout)
+        batch._samples = list(samples)
+        return batch
+
+    @classmethod
+    def empty(cls, shapes: npt.ArrayLike, dtype: npt.DTypeLike, device: Place = "cpu", layout: str = "") -> Self:
+        """Allocate a batch in one piece. `shapes` has a row for each sample."""
+        rows = np.ascontiguousarray(shapes, np.int64)
+        if rows[1:].tobytes() == rows[:-1].tobytes():
+            batch = cls.from_array(memory.empty((len(rows), *rows[0].tolist()), np.dtype(dtype), device), layout)
+            batch._shapes = rows
+            return batch
+        # Extents that a file or an argument gave could overflow in the sum, and so hide how much they ask for.
+        if rows.min() < 0 or rows.prod(axis=1, dtype=np.float64).sum() >= 2**62:
+            raise ValueError(f"cannot allocate samples of shapes up to {tuple(rows.max(axis=0).tolist())}.")
+        volumes = rows.prod(axis=1)
+        ends = volumes.cumsum()
+        return cls.from_buffer(memory.empty(int(ends[-1]), np.dtype(dtype), device), rows, ends - volumes, layout)
+
+    def empty_like(self, dtype: npt.DTypeLike | None = None) -> "Batch":
+        """Allocate a batch with the same shapes on the same device."""
+        dtype = self.dtype if dtype is None else np.dtype(dtype)
+        if self.dense is not None:
+            return Batch.from_array(memory.empty(self.dense.shape, dtype, self.device))
+        return Batch.empty(self.shapes, dtype, self.device)
+
+    @property
+    def shapes(self) -> Int64s:
+        """The extents, as an array with a row for each sample."""
+        if self._shapes is None:
+            if self.dense is not None:
+                self._shapes = np.empty((self._size, self.ndim), np.int64)
+                self._shapes[:] = self.dense.shape[1:]
+            else:
+                self._shapes = np.array([sample.shape for sample in self.samples], np.int64)
+        return self._shapes
+
+    @property
+    def samples(self) -> list[Array]:
+        """Each sample as a NumPy or CuPy array, without a copy."""
+        if self._samples is None:
+            if self.dense is not None:
+                self._samples = [self.dense[place, ...] for place in range(self._size)]
+            else:
+                assert self.buffer is not None and self.offsets is not None
+                ends = self.offsets + self.shapes.prod(axis=1)
+                spans = zip(self.offsets.tolist(), ends.tolist(), self.shapes.tolist(), strict=True)
+                self._samples = [self.buffer[start:end].reshape(shape) for start, end, shape in spans]
+        return self._samples
+
+    def with_samples(self, samples: Sequence[Array]) -> "Batch":
+        """Return other data with this batch's layout and origin."""
+        batch = Batch.from_samples(samples, self._layout)
+        batch.origin = self.origin
+        return batch
+
+    def with_layout(self, layout: str) -> "Batch":
+        """Return the same data with other names for its axes."""
+        batch = copy.copy(self)
+        batch._layout = layout
+        return batch
+
+    def take(self, places: Sequence[int]) -> "Batch":
+        """Return some of the samples, without a copy."""
+        batch = Batch.from_samples([self.samples[place] for place in places], self._layout)
+        batch.origin = self.origin and self.origin.take(places)
+        return batch
+
+    @property
+    def layout(self) -> Layout:
+        """One letter for each axis of a sample, as in "HWC"; or empty."""
+        return Layout(self._layout)
+
+    @property
+    def shape(self) -> Shapes:
+        """The shape of each sample."""
+        return Shapes(map(tuple, self.shapes.tolist()))
+
+    @property
+    def batch_size(self) -> int:
+        return self._size
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return list(self)
+
+    @property
+    def indices(self) -> Int64s:
+        """Each sample's index in its data set."""
+        return (self.origin or counted(self._size)).indices
+
+    @property
+    def is_padding(self) -> npt.NDArray[np.bool_]:
+        """True for each sample that is only there to fill the batch."""
+        return (self.origin or counted(self._size)).is_padding
+
+    @property
+    def sources(self) -> list[str]:
+        """The name of each sample's file."""
+        return (self.origin or counted(self._size)).sources()
+
+    def is_dense_tensor(self) -> bool:
+        """Tell whether all samples have one shape."""
+        return self.dense is not None or bool((self.shapes == self.shapes[0]).all())
+
+    def at(self, place: int) -> Array:
+        """Return one sample as a NumPy array or, on the GPU, a CuPy array."""
+        return self.samples[place] if self.dense is None else self.dense[place, ...]
+
+    def as_array(self) -> Array:
+        """Return the batch as one NumPy array or, on the GPU, one CuPy array. All samples must have one shape."""
+        if self.dense is not None:
+            return self.dense
+        if not self.is_dense_tensor():
+            shapes = self.shape
+            other = next(place for place, shape in enumerate(shapes) if shape != shapes[0])
+            raise ValueError(
+                f"The batch is not one array: sample 0 has shape {shapes[0]}, and sample {other} has "
+                f"{shapes[other]}. Give them one shape first, with pad, crop or resize."
+            )
+        return memory.array_module(self.device).stack(self.samples)
+
+    def as_tensor(self) -> Tensor:
+        """Return the batch as one tensor, whose first axis is the batch."""
+        return Tensor(self.as_array(), self._layout and f"N{self._layout}")
+
+    def cpu(self) -> "Batch":
+        """Return the batch in host memory."""
+        return self if self.device == "cpu" else gpu.download(self)
+
+    as_cpu = cpu
+
+    def gpu(self) -> "Batch":
+        """Return the batch in GPU memory."""
+        return self if self.device == "gpu" else gpu.upload(self)
+
+    def evaluate(self) -> "Batch":
+        """Return the batch itself: opdex computes eagerly."""
+        return self
+
+    def select(self, places: int | slice | Sequence[int]) -> Any:
+        """Return one sample as a tensor, or several as a batch."""
+        if isinstance(places, int):
+            return self[places]
+        return self.take(range(self._size)[places] if isinstance(places, slice) else places)
+
+    def torch(self, copy: bool = False) -> Any:
+        """Return one torch tensor on the same device, which may share the memory unless `copy` is set."""
+        return self.as_tensor().torch(copy)
+
+    def tolist(self) -> list[Any]:
+        return [sample.tolist() for sample in self.samples]
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, place: int) -> Tensor:
+        place = range(self._size)[place]
+        return Tensor(self.at(place), self._layout, self.origin.source(place) if self.origin else "")
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[place] for place in range(self._size))
+
+    def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
+        return self.as_tensor().__array__(dtype, copy)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.as_tensor().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return Tensor(self.at(0)).__dlpack_device__()
+
+    def __repr__(self) -> str:
+        shapes = f"shape={self.shape[0]}" if self.is_dense_tensor() else f"ndim={self.ndim}"
+        layout = f", layout={self._layout!r}" if self._layout else ""
+        return f"Batch(size={self._size}, {shapes}, dtype={self.dtype}{layout}, device={self.device!r})"
+
+
+def _describe(sample: Array) -> str:
+    place = "" if isinstance(sample, np.ndarray) else " on the GPU"
+    return f"dtype {sample.dtype} and {sample.ndim} dimension{'s' * (sample.ndim != 1)}{place}"

@@ -1,0 +1,60 @@
+"""Errors and warnings of running operators, and the user's line that they point at."""
+
+import importlib
+import os
+import sys
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from opdex.schema import OpdexError
+
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_warned: set[tuple[str, int, str]] = set()
+
+
+class MissingDependencyError(OpdexError, RuntimeError):
+    """An operator needs a device or an extra that this machine lacks."""
+
+
+class SampleError(Exception):
+    """Raised by a batch kernel: some samples failed, each for its own cause. The keys are places in the batch."""
+
+    def __init__(self, causes: Mapping[int, BaseException | str]) -> None:
+        super().__init__(causes)
+        self.causes = causes
+
+
+class OperatorError(OpdexError, RuntimeError, ValueError):
+    """An operator failed. `failures` has the cause for each place in the batch, if single samples are to blame."""
+
+    def __init__(self, message: str, operator: str = "", failures: Mapping[int, str] | None = None) -> None:
+        super().__init__(message)
+        self.operator = operator
+        self.failures = failures or {}
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a module that comes with one of opdex's extras."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingDependencyError(
+            f'{module} cannot be imported ({error}). Install it with: pip install "opdex[{extra}]"'
+        ) from error
+
+
+def user_line() -> tuple[str, int, int]:
+    """Return the file and line of the nearest caller outside opdex, and how many frames up it is."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+        frame, level = frame.f_back, level + 1
+    return frame.f_code.co_filename, frame.f_lineno, level
+
+
+def warn_once(message: str, category: type[Warning]) -> None:
+    """Warn at the user's line, the first time that this line is to blame."""
+    file, line, level = user_line()
+    if (file, line, message) not in _warned:
+        warnings.warn(message, category, stacklevel=level)
+        _warned.add((file, line, message))

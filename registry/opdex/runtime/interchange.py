@@ -1,0 +1,91 @@
+"""Arrays and dtypes from whatever users hold: Python values, NumPy, CuPy, torch, or anything with DLPack."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from opdex.schema.values import DTYPES
+
+from . import gpu
+from .memory import Array
+
+SUPPORTED_DTYPES = frozenset(map(np.dtype, DTYPES))
+
+_DLPACK_CUDA = (2, 13)
+_PYTHON_DEFAULTS = {"i": "int32", "f": "float32", "c": "complex64"}
+
+
+def to_dtype(value: Any) -> np.dtype[Any]:
+    """Return the dtype for `types.FLOAT`, `np.float32`, "float32" or `torch.float32`."""
+    if isinstance(value, np.dtype) and value in SUPPORTED_DTYPES:
+        return value
+    try:
+        dtype: np.dtype[Any] = np.dtype(
+            str(value).removeprefix("torch.") if type(value).__module__ == "torch" else value
+        )
+    except TypeError:
+        raise TypeError(f"{value!r} is not a dtype") from None
+    if dtype not in SUPPORTED_DTYPES:
+        raise TypeError(f"dtype {dtype} is not supported; the dtypes are {', '.join(DTYPES)}")
+    return dtype
+
+
+def is_array(value: object) -> bool:
+    """Tell whether a value is somebody's array or tensor."""
+    return hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__")
+
+
+def to_array(
+    value: Any, dtype: np.dtype[Any] | None = None, *, copy: bool = False, wanted: Sequence[str] = ()
+) -> Array:
+    """Return a C-contiguous NumPy or CuPy array in native byte order, sharing memory where it can.
+
+    Python numbers become int32 or float32, or the first of the `wanted` dtypes that holds them. Text and paths
+    become their bytes.
+    """
+    if type(value) is np.ndarray and value.dtype in SUPPORTED_DTYPES:
+        array = value
+    elif isinstance(value, str | bytes | os.PathLike):
+        array, copy = np.frombuffer(os.fsencode(value), np.uint8), True
+    elif is_array(value) and not isinstance(value, np.ndarray):
+        array = _borrow(value)
+    else:
+        array = np.asarray(value)
+        if array.dtype.newbyteorder("=") not in SUPPORTED_DTYPES:
+            raise TypeError(f"expected an array of numbers, got {type(value).__name__} of {array.dtype}")
+        if dtype is None:
+            dtype = _python_dtype(array, wanted) if _is_python_data(value) else array.dtype.newbyteorder("=")
+    return array.astype(array.dtype if dtype is None else dtype, order="C", copy=copy)
+
+
+def _borrow(value: Any) -> Array:
+    if hasattr(value, "requires_grad"):
+        value = value.detach()
+    if not hasattr(value, "__dlpack__"):
+        return gpu.cupy().asarray(value)
+    if value.__dlpack_device__()[0] not in _DLPACK_CUDA:
+        return np.from_dlpack(value)
+    cupy = gpu.cupy()
+    return value if isinstance(value, cupy.ndarray) else cupy.from_dlpack(value)
+
+
+def _is_python_data(value: object) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return not isinstance(value, np.generic) and isinstance(value, int | float | complex | list | tuple | range)
+
+
+def _python_dtype(array: Array, wanted: Sequence[str]) -> np.dtype[Any]:
+    natural = _PYTHON_DEFAULTS.get(array.dtype.kind, array.dtype.name)
+    for name in (natural,) if not wanted or natural in wanted else wanted:
+        dtype = np.dtype(name)
+        with np.errstate(invalid="ignore"):
+            if np.can_cast(array.dtype, dtype, "same_kind") if dtype.kind in "fc" else _is_exact(array, dtype):
+                return dtype
+    return np.dtype(str(array.dtype))
+
+
+def _is_exact(array: Array, dtype: np.dtype[Any]) -> bool:
+    return array.dtype.kind != "c" and bool((array.astype(dtype) == array).all())

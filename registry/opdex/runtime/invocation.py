@@ -1,0 +1,173 @@
+"""An operator with checked arguments on one device, ready to run on batches. Pipelines and dynamic mode share it."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opdex.schema import OperatorRecord
+from opdex.schema.errors import did_you_mean
+from opdex.schema.records import Device, outputs_of
+from opdex.schema.wording import join_words
+
+from . import gpu, observe
+from .arguments import Checker
+from .batch import Batch
+from .context import Context
+from .errors import MissingDependencyError, OperatorError, SampleError
+from .interchange import to_array
+from .layouts import check_input, output_layout
+from .memory import Place
+from .origin import Origin
+
+NO_ARGUMENTS: Mapping[str, Batch] = {}
+
+
+class Invocation:
+    def __init__(self, checker: Checker, given: Mapping[str, Any], places: Sequence[Place], made_at: str = "") -> None:
+        """`places` tells where each input is, and `made_at` is the user's line."""
+        checker.check_complete(given, len(places))
+        self.checker = checker
+        self.record: OperatorRecord = checker.declaration.record
+        self.cls = checker.declaration.cls
+        self.arguments = {argument.name: argument for argument in self.record.arguments}
+        self.given = given
+        self.made_at = made_at
+        declared = self.record.inputs
+        self.inputs = tuple(declared[min(position, len(declared) - 1)] for position in range(len(places)))
+        on_gpu = [one.name for one, place in zip(self.inputs, places, strict=True) if place == "gpu" and not one.on_cpu]
+        self.device = _choose_device(checker, given.get("device"), on_gpu)
+        self.place: Place = "cpu" if self.device == "cpu" else "gpu"
+        self.input_places: tuple[Place, ...] = tuple(
+            "gpu" if self.device == "gpu" and not one.on_cpu else "cpu" for one in self.inputs
+        )
+        self.kernel = checker.declaration.kernels[self.device]
+        self.values = {**checker.defaults, **given, "device": self.device}
+        self.outputs = outputs_of(self.record, self.values, len(places))
+        if not self.outputs:
+            raise ValueError(f"{checker.label}: these arguments leave no output.")
+        self.state: dict[Any, Any] = {}
+
+    def run(
+        self,
+        inputs: Sequence[Batch],
+        size: int,
+        threads: int,
+        origin: Origin | None = None,
+        key: int = 0,
+        varying: Mapping[str, Batch] = NO_ARGUMENTS,
+    ) -> tuple[Batch, ...]:
+        """Return the outputs for a batch. The inputs are where `input_places` says, and `varying` is on the CPU."""
+        context = Context(self, size, threads, origin, key, varying)
+        try:
+            if inputs:
+                context.layouts = tuple(map(check_input, self.inputs, inputs))
+            results = self.compute(context, inputs)
+            outputs = self._finished(results if isinstance(results, tuple | list) else (results,), context, inputs)
+        except Exception as error:
+            raise self.explained(error, origin) from _root_cause(error)
+        for calls in observe.recordings:
+            calls.append(observe.Call(self.record.name, self.device, tuple(inputs), {**self.given, **varying}, outputs))
+        if origin is not None:
+            for output in outputs:
+                output.origin = output.origin or origin
+        return outputs
+
+    def compute(self, context: Context, inputs: Sequence[Batch]) -> Any:
+        function = self.kernel.function
+        if self.kernel.batch:
+            return function(context.operator(), *inputs)
+        samples = [batch.samples for batch in inputs]
+        return run_per_sample(
+            context,
+            lambda op, place: function(op, *[each[place] for each in samples]),
+            parallel=self.kernel.parallel and self.device == "cpu",
+        )
+
+    def open(self) -> Any:
+        """Call a kernel that runs once and returns a source of data, as a reader's does."""
+        return self.kernel.function(Context(self, 0, 1, None, 0, NO_ARGUMENTS).operator())
+
+    def explained(self, error: Exception, origin: Origin | None = None) -> Exception:
+        """Return an error that names the operator, the sample's file and the user's line."""
+        subject = self.record.name + (f" {self.values['name']!r}" if self.values["name"] else "")
+        if isinstance(error, MissingDependencyError):
+            return MissingDependencyError(f"{subject}: {error}")
+        failures = {}
+        if isinstance(error, SampleError):
+            failures = {place: _cause_text(error.causes[place]) for place in sorted(error.causes)}
+            place, cause = next(iter(failures.items()))
+            source = (origin and origin.source(place)) or f"sample {origin.indices[place] if origin else place}"
+            cause = cause if source in cause else f"{source}: {cause}"
+        else:
+            cause = _cause_text(error)
+        line = f"\nThe operator was made at {self.made_at}." if self.made_at else ""
+        return OperatorError(f"{subject}: {cause}{line}", self.record.name, failures)
+
+    def _finished(self, results: Sequence[Any], context: Context, inputs: Sequence[Batch]) -> tuple[Batch, ...]:
+        if len(results) != len(self.outputs):
+            raise TypeError(f"its kernel returned {len(results)} outputs, but its docs promise {len(self.outputs)}.")
+        first = (self.inputs[0].shape, inputs[0].ndim, context.layouts[0]) if inputs else ("", -1, "")
+        outputs = []
+        for declared, batch in zip(self.outputs, results, strict=False):
+            if not isinstance(batch, Batch) or batch._size != context.size:
+                raise TypeError(f"its kernel must return a Batch of {context.size} samples for each output.")
+            if batch.device != self.place:
+                batch = gpu.upload(batch) if self.place == "gpu" else gpu.download(batch)
+            if not batch._layout and (layout := output_layout(declared.shape, batch.ndim, *first)):
+                if any(batch is given for given in inputs):
+                    batch = batch.with_layout(layout)
+                batch._layout = layout
+            outputs.append(batch)
+        return tuple(outputs)
+
+
+def run_per_sample(context: Context, function: Callable[[Any, int], Any], *, parallel: bool) -> tuple[Batch, ...]:
+    """Call `function(op, place)` for each sample, with that sample's arguments, and gather the results."""
+    columns = {name: context.per_sample(name) for name in context.varying}
+    if context.record.kind == "random":
+        columns["rng"] = [np.random.default_rng(key) for key in context.keys.tolist()]
+    shared = None if columns else context.operator()
+
+    def one(place: int) -> Any:
+        op = shared or context.operator(**{name: values[place] for name, values in columns.items()})
+        return function(op, place)
+
+    rows = [row if isinstance(row, tuple) else (row,) for row in context.map(one, parallel=parallel)]
+    wanted = itertools.chain((output.dtypes for output in context.outputs), itertools.repeat(()))
+    return tuple(
+        Batch.from_samples([to_array(value, wanted=dtypes) for value in column])
+        for column, dtypes in zip(zip(*rows, strict=True), wanted, strict=False)
+    )
+
+
+def _choose_device(checker: Checker, asked: object, on_gpu: Sequence[str]) -> Device:
+    devices = checker.declaration.record.devices
+    if not devices:
+        raise TypeError(f"{checker.label} has no kernel. Add one with @{checker.declaration.cls.__name__}.kernel.")
+    if asked == "gpu" and "gpu" not in devices and "mixed" in devices:
+        asked = "mixed"
+    if asked is None:
+        asked = "gpu" if on_gpu and "gpu" in devices else devices[0]
+    device = next((device for device in devices if device == asked), None)
+    if device is None:
+        choices = join_words([repr(device) for device in devices])
+        hint = did_you_mean(str(asked), devices) if asked not in ("cpu", "gpu", "mixed") else ""
+        raise ValueError(f"{checker.label}: argument 'device' must be {choices}, not {asked!r}.{hint}")
+    if on_gpu and device != "gpu":
+        raise ValueError(
+            f"{checker.label}: input {on_gpu[0]!r} is on the GPU, but on device {device!r} the operator takes it "
+            "from the CPU. Call .cpu() on it."
+        )
+    return device
+
+
+def _root_cause(error: Exception) -> BaseException | None:
+    cause = error.causes[min(error.causes)] if isinstance(error, SampleError) else error
+    return None if isinstance(cause, str) else cause
+
+
+def _cause_text(cause: BaseException | str) -> str:
+    speaks_for_itself = isinstance(cause, str | ValueError | TypeError | OSError | RuntimeError) and str(cause)
+    return speaks_for_itself or repr(cause)

@@ -1,0 +1,243 @@
+"""A graph of operators with the settings to run it."""
+
+import contextvars
+import operator
+import weakref
+from collections import Counter
+from typing import Any, Literal, Self
+
+from opdex.schema.errors import did_you_mean
+
+from . import epochs
+from .batch import Batch
+from .errors import warn_once
+from .executor import Executor, external_steps
+from .graph import DataNode, Node, as_node
+from .program import Program, Skipped
+from .rng import fresh_seed
+from .threads import available_cores
+
+OnError = Literal["raise", "skip"]
+
+# Settings of DALI's executor that never change a result.
+IGNORED_SETTINGS = (
+    "bytes_per_sample",
+    "concurrency",
+    "default_cuda_stream_priority",
+    "enable_checkpointing",
+    "enable_memory_stats",
+    "exec_dynamic",
+    "exec_pipelined",
+    "max_streams",
+    "py_callback_pickler",
+    "py_num_workers",
+    "py_start_method",
+    "set_affinity",
+    "stream_policy",
+)
+
+_entered: contextvars.ContextVar[tuple["Pipeline", ...]] = contextvars.ContextVar("pipelines", default=())
+
+
+class Pipeline:
+    """Runs a graph of operators batch after batch, ahead of time, on background threads.
+
+    Give it its outputs with `pipeline_def`, with `set_outputs`, or by overriding `define_graph`.
+
+    Args:
+        batch_size: The most samples that a batch holds.
+        num_threads: Threads for CPU operators. Left out, one for each core.
+        device_id: The GPU to use, if any operator needs one. Left out, the current one.
+        seed: Seed of the random operators and, on a single shard, of the order. Left out or negative, a random one.
+        prefetch_queue_depth: How many batches to keep ready.
+        exec_async: Without it, each batch is made inside `run`.
+        on_error: With "skip", a sample that fails is left out of its batch and listed in `skipped`.
+    """
+
+    def __init__(
+        self,
+        batch_size: int,
+        num_threads: int | None = None,
+        device_id: int | None = None,
+        seed: int | None = None,
+        *,
+        prefetch_queue_depth: int = 2,
+        exec_async: bool = True,
+        on_error: OnError = "raise",
+        **ignored: object,
+    ) -> None:
+        for name in ignored:
+            if name not in IGNORED_SETTINGS:
+                raise TypeError(f"Pipeline: unknown argument {name!r}.{did_you_mean(name, SETTINGS)}")
+        if ignored:
+            warn_once(f"Pipeline: {', '.join(map(repr, ignored))} ignored: opdex needs no tuning hints.", UserWarning)
+        if on_error not in ("raise", "skip"):
+            raise ValueError(f"Pipeline: on_error must be 'raise' or 'skip', not {on_error!r}.")
+        self.batch_size = _at_least(1, "batch_size", batch_size)
+        self.num_threads = available_cores() if num_threads is None else _at_least(1, "num_threads", num_threads)
+        self.device_id = None if device_id is None else _at_least(0, "device_id", device_id)
+        self.seed = fresh_seed() if seed is None or seed < 0 else _at_least(0, "seed", seed)
+        self.prefetch_queue_depth = _at_least(1, "prefetch_queue_depth", prefetch_queue_depth) if exec_async else 0
+        self.on_error = on_error
+        self._outputs: list[DataNode] | None = None
+        self._executor: Executor | None = None
+        self._epoch = 0
+        self._has_ended = False
+
+    @property
+    def max_batch_size(self) -> int:
+        return self.batch_size
+
+    @staticmethod
+    def current() -> "Pipeline | None":
+        """Return the pipeline whose graph is being defined."""
+        return next(reversed(_entered.get()), None)
+
+    def __enter__(self) -> Self:
+        _entered.set((*_entered.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _entered.set(_entered.get()[:-1])
+
+    def define_graph(self) -> Any:
+        """Override this to return the outputs."""
+        raise TypeError("The pipeline has no outputs. Use pipeline_def or set_outputs, or override define_graph.")
+
+    def set_outputs(self, *outputs: Any) -> None:
+        """Choose the values that `run` returns. Operators that they do not need are never run."""
+        if self._executor is not None:
+            raise RuntimeError("The pipeline is built, so its outputs cannot change.")
+        if not outputs or any(output is None for output in outputs):
+            raise TypeError("A pipeline needs at least one output, and none may be None. Is a return missing?")
+        self._outputs = [as_node(output) for output in outputs]
+
+    def build(self) -> None:
+        """Open the data sets and get ready. Everything that needs this does it by itself."""
+        if self._executor is not None:
+            return
+        if self._outputs is None:
+            with self:
+                self.set_outputs(*as_outputs(self.define_graph()))
+        assert self._outputs is not None
+        program = Program(self._outputs, self.num_threads)
+        for name, count in Counter(program.names).items():
+            if count > 1:
+                raise ValueError(f"{count} operators share the name {name!r}. {_list_readers(program)}")
+        for reader in program.readers.values():
+            len(reader.dataset)
+        skip_errors = self.on_error == "skip"
+        self._executor = Executor(program, self.batch_size, self.prefetch_queue_depth, skip_errors, self.device_id)
+        weakref.finalize(self, self._executor.close)
+
+    @property
+    def executor(self) -> Executor:
+        """For iterators, which choose the steps themselves."""
+        self.build()
+        assert self._executor is not None
+        return self._executor
+
+    def run(self, **inputs: Any) -> tuple[Batch, ...]:
+        """Return the next batch of each output. Keywords are fed to the external sources of those names.
+
+        Readers go on from epoch to epoch, and fill each last batch. When an external source ends, this raises
+        `StopIteration` until `reset` is called.
+        """
+        executor = self.executor
+        for name, data in inputs.items():
+            self.feed_input(name, data)
+        if not executor.is_started:
+            lead = next(iter(executor.program.readers), None)
+            if lead is None:
+                steps = external_steps(self._epoch)
+            else:
+                steps = epochs.endless_steps(
+                    executor.program.readers[lead].sharding(self.seed), self.batch_size, self._epoch
+                )
+            executor.start(steps, self.seed, lead)
+        try:
+            delivery = executor.take()
+        except StopIteration:
+            self._has_ended = True
+            raise
+        self._epoch = delivery.step.epoch
+        return delivery.outputs
+
+    def reset(self) -> None:
+        """Start the next epoch, if an external source has ended this one."""
+        if self._has_ended:
+            self.executor.stop()
+            self._epoch += 1
+            self._has_ended = False
+
+    def close(self) -> None:
+        """End the threads and drop what is prefetched. Dropping the pipeline does the same."""
+        if self._executor is not None:
+            self._executor.close()
+
+    def feed_input(self, data_node: str | DataNode, data: Any, layout: str | None = None) -> None:
+        """Queue a batch for an external source that has no `source`, given by its name or its value."""
+        feeds = self.executor.program.feeds.values()
+        for feed in feeds:
+            if (
+                feed is data_node.node.invocation
+                if isinstance(data_node, DataNode)
+                else feed.values["name"] == data_node
+            ):
+                return feed.feed.push(data, layout)
+        names = [feed.values["name"] for feed in feeds if feed.values["name"]]
+        raise ValueError(f"The pipeline has no external source {data_node!r}. The named ones are {names}.")
+
+    @property
+    def skipped(self) -> list[Skipped]:
+        """The samples that `on_error="skip"` has left out so far, each once, with index, source and cause."""
+        return list(self.executor.skipped.values())
+
+    def reader(self, name: str) -> Node:
+        """Return the node of the reader with this `name=`."""
+        program = self.executor.program
+        for node, reader in program.readers.items():
+            if reader.values["name"] == name:
+                return node
+        raise ValueError(f"The pipeline has no reader named {name!r}. {_list_readers(program)}")
+
+    def reader_meta(self, name: str | None = None) -> dict[str, Any]:
+        """Return a reader's length and sharding or, without a name, those of every reader by name."""
+        readers = self.executor.program.readers
+        if name is not None:
+            return readers[self.reader(name)].meta()
+        return {
+            reader.values["name"] or f"{node.operator}#{number}": reader.meta()
+            for number, (node, reader) in enumerate(readers.items())
+        }
+
+    def epoch_size(self, name: str | None = None) -> Any:
+        """Return the number of samples in a reader's data set or, without a name, in that of every reader by name."""
+        if name is None:
+            return {reader: meta["epoch_size"] for reader, meta in self.reader_meta().items()}
+        return self.reader_meta(name)["epoch_size"]
+
+
+SETTINGS = ("batch_size", "num_threads", "device_id", "seed", "prefetch_queue_depth", "exec_async", "on_error")
+
+
+def as_outputs(returned: Any) -> tuple[Any, ...]:
+    return tuple(returned) if isinstance(returned, tuple | list) else (returned,)
+
+
+def _at_least(lowest: int, name: str, value: Any) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"Pipeline: {name} must be an integer, not {value!r}.") from None
+    if number < lowest:
+        raise ValueError(f"Pipeline: {name} must be at least {lowest}, not {value}.")
+    return number
+
+
+def _list_readers(program: Program) -> str:
+    described = [
+        f"{reader.values['name']!r} ({node.operator})" if reader.values["name"] else f"{node.operator} with no name"
+        for node, reader in program.readers.items()
+    ]
+    return f"Its readers: {', '.join(described)}." if described else "It has no readers."

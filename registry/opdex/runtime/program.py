@@ -1,0 +1,93 @@
+"""Running a rewritten graph on the samples of one step."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from . import keys
+from .batch import Batch
+from .errors import OperatorError
+from .feeding import FeedInvocation
+from .graph import DataNode, Node
+from .origin import Origin
+from .reading import ReaderInvocation
+from .rewrite import Graph
+
+
+class Skipped(NamedTuple):
+    """A sample that `on_error="skip"` left out."""
+
+    index: int  # type: ignore[assignment]
+    source: str
+    operator: str
+    cause: str
+
+
+class Work(NamedTuple):
+    """What a step starts from."""
+
+    epoch: int
+    seed: int
+    origin: Origin
+    reads: Mapping[Node, Origin]
+    """The samples of each reader."""
+    fed: Mapping[Node, tuple[Batch, ...]]
+    """The outputs of each external source."""
+
+
+class Program:
+    def __init__(self, outputs: Sequence[DataNode], threads: int) -> None:
+        graph = Graph(outputs)
+        self.names = [name for node in graph.nodes if (name := node.invocation.values["name"])]
+        graph.rewrite()
+        self.threads = threads
+        self._outputs = graph.outputs
+        made = sorted(graph.nodes, key=lambda node: node.serial)
+        self.readers = {node: node.invocation for node in made if isinstance(node.invocation, ReaderInvocation)}
+        self.feeds = {node: node.invocation for node in made if isinstance(node.invocation, FeedInvocation)}
+        self.uses_gpu = any(node.invocation.place == "gpu" for node in graph.nodes)
+        # A value is dropped after its last use, so that its memory can serve the next operator.
+        last_user = {source.node: node for node in graph.nodes for source in node.sources}
+        for output in graph.outputs:
+            last_user.pop(output.node, None)
+        self._schedule = [
+            (node, [used for used, user in last_user.items() if user is node])
+            for node in graph.nodes
+            if node not in self.feeds
+        ]
+
+    def run(self, work: Work, skipped: list[Skipped] | None = None) -> tuple[Batch, ...] | None:
+        """Return the outputs. Given `skipped`, list failing samples there and go on without them, if any are left."""
+        values = dict(work.fed)
+        for node, finished in self._schedule:
+            while node not in values:
+                inputs = [values[source.node][source.index] for source in node.inputs]
+                varying = {name: values[source.node][source.index] for name, source in node.varying.items()}
+                origin = work.reads.get(node) or (inputs and inputs[0].origin) or work.origin
+                try:
+                    values[node] = self._run_node(node, work, origin, inputs, varying)
+                except OperatorError as error:
+                    if skipped is None or not error.failures:
+                        raise
+                    skipped += [
+                        Skipped(int(origin.indices[place]), origin.source(place), error.operator, cause)
+                        for place, cause in error.failures.items()
+                    ]
+                    # Draws follow a sample's index, so running the operator again on the rest changes nothing.
+                    kept = [place for place in range(len(origin.indices)) if place not in error.failures]
+                    if not kept:
+                        return None
+                    values = {done: tuple(batch.take(kept) for batch in each) for done, each in values.items()}
+                    reads = {reader: read.take(kept) for reader, read in work.reads.items()}
+                    work = work._replace(origin=work.origin.take(kept), reads=reads)
+            for used in finished:
+                del values[used]
+        return tuple([values[output.node][output.index] for output in self._outputs])
+
+    def _run_node(
+        self, node: Node, work: Work, origin: Origin, inputs: list[Batch], varying: dict[str, Batch]
+    ) -> tuple[Batch, ...]:
+        key = 0
+        if node.draws is not None:
+            seed, ordinal = node.draws
+            key = keys.derive(*((work.seed, ordinal) if seed is None or seed < 0 else (seed,)), work.epoch)
+        return node.invocation.run(inputs, len(origin.indices), self.threads, origin, key, varying)

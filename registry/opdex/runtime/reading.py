@@ -1,0 +1,108 @@
+"""Readers at run time. A reader is a length and a way to load sample i; the epoch plan tells it which."""
+
+import abc
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from . import epochs
+from .batch import Batch
+from .context import Context
+from .epochs import Sharding
+from .invocation import Invocation, run_per_sample
+from .origin import Origin
+
+
+class Dataset(abc.ABC):
+    """What a reader's kernel returns. Any object with `len()` and `[i]` will do too.
+
+    Define `__len__` and either `load` or, to fill a whole batch at once, `load_batch`.
+    """
+
+    parallel = False
+    """`load` may run on several threads at once."""
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    def load(self, op: Any, index: int) -> Any:
+        """Return one sample's outputs. `op` has that sample's arguments."""
+        raise NotImplementedError(f"{type(self).__name__} defines neither load nor load_batch.")
+
+    def load_batch(self, op: Any, indices: npt.NDArray[np.int64]) -> Batch | tuple[Batch, ...]:
+        """Return the outputs of some samples, or raise `SampleError` for those that fail."""
+        wanted = indices.tolist()
+        return run_per_sample(op.context, lambda op, place: self.load(op, wanted[place]), parallel=self.parallel)
+
+    def source(self, index: int) -> str:
+        """Return the name of a sample's file, for errors and for the `source` extra."""
+        return ""
+
+    def meta(self) -> Mapping[str, Any]:
+        """Return what `reader_meta` should tell besides the sharding."""
+        return {}
+
+
+class _Items(Dataset):
+    def __init__(self, items: Any) -> None:
+        self._items = items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def load(self, op: Any, index: int) -> Any:
+        return self._items[index]
+
+    def source(self, index: int) -> str:
+        return str(self._items.source(index)) if hasattr(self._items, "source") else ""
+
+
+class ReaderInvocation(Invocation):
+    """A reader with checked arguments. Its data set is opened once, when it is first needed."""
+
+    @functools.cached_property
+    def dataset(self) -> Dataset:
+        try:
+            opened = self.open()
+            dataset = opened if isinstance(opened, Dataset) else _Items(opened)
+            samples, shards, shard_id = len(dataset), self.values["num_shards"], self.values["shard_id"]
+            if shard_id >= shards:
+                raise ValueError(f"shard_id is {shard_id}, but must be less than num_shards, which is {shards}.")
+            if samples == 0:
+                raise ValueError("the data set has no samples.")
+            if samples < shards:
+                raise ValueError(f"{samples} samples are too few for num_shards={shards}. Use fewer shards.")
+        except Exception as error:
+            raise self.explained(error) from error
+        return dataset
+
+    def sharding(self, fallback_seed: int) -> Sharding:
+        """Return the reader's part in the epoch plan. `fallback_seed` is the pipeline's."""
+        values = self.values
+        shuffle_seed, seed = values["shuffle_seed"], values["seed"]
+        if shuffle_seed is None:
+            # Users give each rank its own seed, and that must not make ranks disagree on the order.
+            shuffle_seed = 0 if values["num_shards"] > 1 else fallback_seed if seed is None or seed < 0 else seed
+        return Sharding(
+            samples=len(self.dataset),
+            num_shards=values["num_shards"],
+            shard_id=values["shard_id"],
+            stick_to_shard=values["stick_to_shard"],
+            pad_last_batch=values["pad_last_batch"],
+            random_shuffle=values["random_shuffle"],
+            shuffle_seed=shuffle_seed if values["random_shuffle"] else 0,
+        )
+
+    def meta(self) -> dict[str, Any]:
+        return {**epochs.reader_meta(self.sharding(0)), **self.dataset.meta()}
+
+    def named(self, origin: Origin) -> Origin:
+        """Return the origin with this data set's names for its samples."""
+        source, indices = self.dataset.source, origin.indices
+        return Origin(indices, origin.is_padding, lambda place: source(int(indices[place])))
+
+    def compute(self, context: Context, inputs: Sequence[Batch]) -> Any:
+        return self.dataset.load_batch(context.operator(), context.origin.indices)

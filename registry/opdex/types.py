@@ -1,0 +1,111 @@
+"""Element types, enums and callback records, under the names that DALI programs use."""
+
+import enum
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+if TYPE_CHECKING:
+    from .runtime.graph import DataNode
+
+DType: TypeAlias = np.dtype[Any]
+"""The annotation of a dtype argument. Callers may pass `types.FLOAT`, `np.float32`, "float32" or `torch.float32`."""
+
+BOOL: Final = np.dtype(np.bool_)
+INT8: Final = np.dtype(np.int8)
+INT16: Final = np.dtype(np.int16)
+INT32: Final = np.dtype(np.int32)
+INT64: Final = np.dtype(np.int64)
+UINT8: Final = np.dtype(np.uint8)
+UINT16: Final = np.dtype(np.uint16)
+UINT32: Final = np.dtype(np.uint32)
+UINT64: Final = np.dtype(np.uint64)
+FLOAT16: Final = np.dtype(np.float16)
+FLOAT: Final = np.dtype(np.float32)
+FLOAT64: Final = np.dtype(np.float64)
+
+
+class DALIDataType:
+    """The element types once more, for programs that write `types.DALIDataType.FLOAT`."""
+
+    BOOL, FLOAT16, FLOAT, FLOAT64 = BOOL, FLOAT16, FLOAT, FLOAT64
+    INT8, INT16, INT32, INT64 = INT8, INT16, INT32, INT64
+    UINT8, UINT16, UINT32, UINT64 = UINT8, UINT16, UINT32, UINT64
+
+
+class ImageType(enum.Enum):
+    """The color space of an image."""
+
+    RGB = 0
+    BGR = 1
+    GRAY = 2
+    YCbCr = 3
+    ANY_DATA = 4
+
+
+class InterpType(enum.Enum):
+    """A resampling filter."""
+
+    INTERP_NN = 0
+    INTERP_LINEAR = 1
+    INTERP_CUBIC = 2
+    INTERP_LANCZOS3 = 3
+    INTERP_TRIANGULAR = 4
+    INTERP_GAUSSIAN = 5
+
+
+DALIImageType = ImageType
+RGB: Final = ImageType.RGB
+BGR: Final = ImageType.BGR
+GRAY: Final = ImageType.GRAY
+YCbCr: Final = ImageType.YCbCr
+ANY_DATA: Final = ImageType.ANY_DATA
+
+DALIInterpType = InterpType
+INTERP_NN: Final = InterpType.INTERP_NN
+INTERP_LINEAR: Final = InterpType.INTERP_LINEAR
+INTERP_CUBIC: Final = InterpType.INTERP_CUBIC
+INTERP_LANCZOS3: Final = InterpType.INTERP_LANCZOS3
+INTERP_TRIANGULAR: Final = InterpType.INTERP_TRIANGULAR
+INTERP_GAUSSIAN: Final = InterpType.INTERP_GAUSSIAN
+
+NCHW: Final = "CHW"
+NHWC: Final = "HWC"
+NFCHW: Final = "FCHW"
+NFHWC: Final = "FHWC"
+
+
+class SampleInfo(NamedTuple):
+    """What a per-sample callback of `external_source` is asked for."""
+
+    idx_in_epoch: int
+    idx_in_batch: int
+    iteration: int
+    epoch_idx: int
+
+
+class BatchInfo(NamedTuple):
+    """What a per-batch callback of `external_source` is asked for, with `batch_info=True`."""
+
+    iteration: int
+    epoch_idx: int
+
+
+def Constant(
+    value: npt.ArrayLike,
+    dtype: npt.DTypeLike | None = None,
+    shape: Sequence[int] | None = None,
+    layout: str | None = None,
+    device: str | None = None,
+) -> "DataNode":
+    """Return a graph value that is the same for every sample."""
+    from .runtime.graph import constant
+    from .runtime.interchange import to_array, to_dtype
+
+    array = to_array(value, None if dtype is None else to_dtype(dtype))
+    if shape is not None:
+        array = np.broadcast_to(array, shape) if array.size == 1 else array.reshape(shape)
+    node = constant(array, layout or "")
+    return node.gpu() if device == "gpu" else node

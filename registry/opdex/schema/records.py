@@ -122,6 +122,8 @@ class ArgumentRecord(Record, frozen=True, kw_only=True):
     """May differ from sample to sample."""
     per_frame: bool = False
     """May also differ from frame to frame of a sequence."""
+    positional: bool = False
+    """May be given by position too. Only an operator without inputs has such arguments."""
     group: str = ""
     """The title of the shared group that it comes from; "" for the operator's own."""
     apis: tuple[ApiName, ...] = ()

@@ -38,7 +38,7 @@ def with_signature(
     for keyword in signature.keywords:
         name = keyword.argument.name
         default = Parameter.empty if keyword.required else declaration.defaults.get(name)
-        kind = Parameter.POSITIONAL_OR_KEYWORD if api in keyword.argument.positional else Parameter.KEYWORD_ONLY
+        kind = Parameter.POSITIONAL_OR_KEYWORD if keyword.argument.positional else Parameter.KEYWORD_ONLY
         parameters.append(Parameter(name, kind, default=default))
     parameters.sort(key=lambda parameter: parameter.kind)
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -216,7 +216,7 @@ class Argument(Field):
                 name=other,
                 doc=f"{'Former' if deprecated else 'Another'} name of `{name}`.",
                 required=False,
-                positional=(),
+                positional=False,
                 default=None,
                 alias_of=name,
                 deprecated=deprecated and replace(deprecated, replacement=name),
@@ -275,7 +275,7 @@ def arg(
         minimum=minimum,
         maximum=maximum,
         tensor=bool(tensor),
-        positional=("fn", "ops", "dynamic") if positional else (),
+        positional=bool(positional),
         deprecated=deprecated,
         apis=tuple(apis),
     )

@@ -63,16 +63,30 @@ def condition_text(operator: OperatorRecord, condition: Condition) -> str:
         case HasInput(name):
             return f"the input `{name}` is given"
         case Equals(name, value):
-            argument = operator.argument(name)
-            return f"`{name}` is ``{value_text(argument.type if argument else ValueType('object'), value)}``"
+            return _equality_text(operator, name, [value])
+        case AnyOf(parts) if _is_choice(condition):
+            tests = [part for part in parts if isinstance(part, Equals)]
+            return _equality_text(operator, tests[0].argument, [test.value for test in tests])
         case AnyOf(parts) | AllOf(parts):
             clauses = [
                 f"({condition_text(operator, part)})"
-                if isinstance(part, AnyOf | AllOf)
+                if isinstance(part, AnyOf | AllOf) and not _is_choice(part)
                 else condition_text(operator, part)
                 for part in parts
             ]
             return join_words(clauses, "or" if isinstance(condition, AnyOf) else "and")
+
+
+def _is_choice(condition: AnyOf | AllOf) -> bool:
+    """Tell whether a condition only lists values of one argument."""
+    names = {part.argument if isinstance(part, Equals) else "" for part in condition.conditions}
+    return isinstance(condition, AnyOf) and len(names) == 1 and "" not in names
+
+
+def _equality_text(operator: OperatorRecord, name: str, values: list[Any]) -> str:
+    argument = operator.argument(name)
+    type_ = argument.type if argument else ValueType("object")
+    return f"`{name}` is {join_words([f'``{value_text(type_, value)}``' for value in values])}"
 
 
 def presence_text(operator: OperatorRecord, output: OutputRecord) -> str:

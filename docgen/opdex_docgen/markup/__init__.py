@@ -56,6 +56,8 @@ def docs_of(operator: OperatorRecord) -> Iterator[tuple[str, str]]:
             yield f"deprecation of argument {argument.name!r}", argument.deprecated.reason
     for position, output in enumerate(operator.outputs):
         yield f"output {output.name or position!r}", output.doc
+    for variable in operator.type_variables:
+        yield f"type {variable.name!r}", variable.doc
     for position, example in enumerate(operator.examples, 1):
         yield f"caption of example {position}", example.caption
     for revision in operator.history:

@@ -48,9 +48,13 @@ def _known_language(language: str) -> str:
     return language.lower()
 
 
+def is_web_address(address: str) -> bool:
+    return _WEB_ADDRESS.fullmatch(address) is not None
+
+
 def link_or_text(address: str, children: list[nodes.Node]) -> list[nodes.Node]:
     """Return a link to a web address. Any other one could run script or would be dead, so only its text stays."""
-    return [nodes.reference("", "", *children, refuri=address)] if _WEB_ADDRESS.fullmatch(address) else children
+    return [nodes.reference("", "", *children, refuri=address)] if is_web_address(address) else children
 
 
 def formula(latex: str, *, block: bool) -> tuple[nodes.Element, str]:

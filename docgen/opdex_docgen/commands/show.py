@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from . import overlay_option, source_argument
+
+
+@click.command()
+@click.argument("name")
+@source_argument
+@overlay_option
+def command(name: str, source: str | None, overlays: tuple[Path, ...]) -> None:
+    """Print one operator's docs.
+
+    NAME is its dotted name, such as readers.file, or its name in any API, such as ops.readers.File.
+    """
+    from rich.console import Console
+
+    from ..calls import operator_names
+    from ..sources import load_source
+    from ..terminal import operator_view
+
+    registry = load_source(source, overlays)
+    operator = registry.get(name) or registry[operator_names(registry).get(name, name)]
+    Console(markup=False, emoji=False, highlight=False).print(operator_view(operator, registry.library))

@@ -1,0 +1,16 @@
+"""Somebody else's text, made safe for a terminal."""
+
+import re
+
+# Control codes, and the marks that reverse the order in which text is shown.
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Return the text with each control code spelt out, as in `\\x1b`. Newlines and tabs stay."""
+    return _CONTROL.sub(lambda code: ascii(code[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    """Return printable text with each run of white space as one space."""
+    return printable(re.sub(r"\s+", " ", text))

@@ -1,0 +1,49 @@
+"""A Sphinx extension that documents an operator registry: add "opdex_docgen.sphinxext" to `extensions`."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from sphinx.application import Sphinx
+from sphinx.util.typing import ExtensionMetadata
+
+from . import declarations, elements, freshness, navigation, pages, reference
+from .domain import OpdexDomain
+from .reference import registry_of
+from .rendering import RenderDeferred, is_foreign_reference
+
+__all__ = ["registry_of", "setup"]
+
+_FOLDER = Path(__file__).parent
+
+
+def _add_assets(app: Sphinx) -> None:
+    app.config.html_static_path = [str(_FOLDER / "static"), *app.config.html_static_path]
+    app.add_css_file("opdex.css")
+    app.add_js_file("opdex.js")
+
+
+def setup(app: Sphinx) -> ExtensionMetadata:
+    # `freshness` finds the pages that another source or overlay changes, so these need not rebuild everything.
+    app.add_config_value("opdex_source", None, "")
+    app.add_config_value("opdex_overlays", [], "", types=(list, tuple))
+    app.add_config_value("opdex_since", None, "")
+    app.add_config_value("opdex_title", "", "", types=str)
+    app.add_config_value("opdex_source_url", "", "", types=str)
+    app.add_config_value("opdex_pages", None, "env", types=(str, type(None)))
+    app.add_event("opdex-example")
+    app.add_event("opdex-pages")
+
+    app.add_domain(OpdexDomain)
+    app.add_post_transform(RenderDeferred)
+    app.add_html_theme("opdex", str(_FOLDER / "theme"))
+    elements.register(app)
+
+    app.connect("builder-inited", _add_assets)
+    app.connect("builder-inited", reference.load, priority=100)
+    app.connect("builder-inited", pages.write_sources, priority=600)
+    app.connect("env-get-outdated", freshness.changed_documents)
+    app.connect("env-updated", freshness.documents_with_stale_links)
+    app.connect("warn-missing-reference", is_foreign_reference)
+    app.connect("html-collect-pages", declarations.collect_pages)
+    app.connect("html-collect-pages", navigation.write_operator_tree)
+    return {"version": version("opdex"), "env_version": 1, "parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,0 +1,22 @@
+"""The manual: a Sphinx project that uses opdex's extension as any other would."""
+
+from importlib.metadata import version as installed_version
+
+project = html_title = "opdex"
+version = release = installed_version("opdex")
+
+extensions = [
+    "sphinx_design",
+    "opdex_docgen.sphinxext",
+    "opdex_docgen.sphinxext.mathml",
+    "opdex_docgen.sphinxext.command_line",
+]
+
+opdex_source = "opdex"
+opdex_pages = "library"
+opdex_title = "Operators"
+
+html_theme = "opdex"
+html_sidebars = {"index": [], "library/**": ["opdex-operators.html"], "**": ["sidebar-nav-bs.html"]}
+html_copy_source = False
+html_use_index = False

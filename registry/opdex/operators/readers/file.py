@@ -1,0 +1,137 @@
+"""`readers.file` and `io.file.read`: the bytes of whole files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opdex.runtime import Dataset
+from opdex.schema import Alias, Deprecated, Input, Operator, Output, Reader, arg
+
+from . import listing
+
+_IMAGES = "jpg jpeg png bmp gif webp tif tiff pnm ppm pgm pbm jp2"
+_AUDIO = "wav flac ogg opus mp3"
+
+
+class File(
+    Reader, name="readers.file", since="0.1", aliases=[Alias("file_reader", Deprecated("0.1"), class_name="FileReader")]
+):
+    """Read whole files, each with a label.
+
+    The files come from `files`, from `file_list`, or else from the folder `file_root`. There, each subfolder is a
+    class, numbered from 0 in the order of the names, and holds its files at any depth. The files of a folder
+    without class folders all get label 0. Hidden files and folders, such as ``.DS_Store``, are skipped.
+    ``reader_meta`` has the class folders' names under ``"classes"``.
+
+    >>> reader = dynamic.readers.File(file_root="notes", file_filters=["*.txt"])
+    >>> for contents, label in reader.next_epoch():
+    ...     print(bytes(contents.tolist()), label.tolist())
+    b'meow' [0]
+    b'purr' [0]
+    b'woof' [1]
+    >>> reader.get_metadata()["classes"]
+    ['cats', 'dogs']
+
+    A list file gives any labels:
+
+    >>> reader = dynamic.readers.File(file_list="notes/loudness.lst")
+    >>> [label.tolist() for _, label in reader.next_epoch()]
+    [[0.5], [-1.25], [3.0]]
+    """
+
+    axes = {"B": "bytes in this file"}
+
+    file_root: Path | None = arg(
+        "Folder to search for files or, with `files` or `file_list`, the folder that relative paths start at.",
+        default=None,
+    )
+    file_list: Path | None = arg(
+        "UTF-8 text file with a path and a label on each line, separated by spaces or a tab. Paths may contain "
+        "spaces. Without `file_root`, they start at the list's own folder.",
+        default=None,
+    )
+    files: list[str | Path] | None = arg("Paths of the files to read.", default=None)
+    labels: list[int | float] | None = arg(
+        "The label of each of `files`. Left out, a file's label is its position in the list.", default=None
+    )
+    file_filters: list[str] = arg(
+        "Glob patterns, one of which a file's name must match when `file_root` is searched.",
+        default=[f"*.{extension}" for extension in f"{_IMAGES} {_AUDIO}".split()],
+    )
+    dir_filters: list[str] | None = arg(
+        "Glob patterns, one of which a class folder's name must match. Only those folders are read and numbered.",
+        default=None,
+    )
+    case_sensitive_filter: bool = arg(
+        "Tell upper case from lower case in `file_filters` and `dir_filters`.", default=False
+    )
+    contents = Output("The file's bytes, not decoded.", dtype="uint8", shape="B")
+    label = Output(
+        "The file's label. Whole numbers are int32 and others are float32, unless a label in the data set needs "
+        "64 bits to stay as it was written.",
+        dtype="int32 | int64 | float32 | float64",
+        shape="1",
+    )
+
+
+class _Files(Dataset):
+    def __init__(self, found: listing.LabelledFiles) -> None:
+        self._found = found
+
+    def __len__(self) -> int:
+        return len(self._found.paths)
+
+    def load(self, op: Any, index: int) -> Any:
+        return np.fromfile(self._found.paths[index], np.uint8), self._found.labels[index : index + 1].copy()
+
+    def source(self, index: int) -> str:
+        return self._found.paths[index]
+
+    def meta(self) -> Mapping[str, Any]:
+        return {"classes": list(self._found.classes)} if self._found.classes else {}
+
+
+@File.kernel("cpu")
+def open_files(op: File) -> Dataset:
+    listing.chosen_source(op.file_root, op.file_list, op.files)
+    if op.files is not None:
+        labels = range(len(op.files)) if op.labels is None else op.labels
+        if len(labels) != len(op.files):
+            raise ValueError(f"'files' has {len(op.files)} paths, but 'labels' has {len(labels)} labels.")
+        return _Files(listing.LabelledFiles(listing.under(op.file_root, op.files), listing.label_array(labels)))
+    if op.labels is not None:
+        raise ValueError("'labels' goes with 'files'. A folder or a list file has its own labels.")
+    if op.file_list is not None:
+        paths, written = [], []
+        for line in listing.read_list_file(op.file_list, op.file_root, ["label"]):
+            paths.append(line.path)
+            written += line.columns
+        return _Files(listing.LabelledFiles(paths, listing.label_array(written)))
+    assert op.file_root is not None
+    return _Files(
+        listing.list_classes(op.file_root, op.file_filters, op.dir_filters, case_sensitive=op.case_sensitive_filter)
+    )
+
+
+class Read(Operator, name="io.file.read", since="0.1"):
+    """Read the file that each sample names.
+
+    This suits paths that are only known while the pipeline runs, such as those from `external_source`.
+
+    >>> bytes(dynamic.io.file.read("notes/dogs/bark.txt").tolist())
+    b'woof'
+    """
+
+    axes = {"P": "bytes in this path", "B": "bytes in this file"}
+
+    filepaths = Input(
+        "Path of the file, as its bytes. A string or a path object is converted for you.", dtype="uint8", shape="P"
+    )
+    contents = Output("The file's bytes, not decoded.", dtype="uint8", shape="B")
+
+
+@Read.kernel("cpu")
+def read(op: Read, path: Any) -> Any:
+    return np.fromfile(path.tobytes().decode(), np.uint8)

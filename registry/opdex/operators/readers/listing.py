@@ -1,0 +1,186 @@
+"""Which files a reader reads, and their labels: from a folder, a list file or a list of names."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+Labels = npt.NDArray[Any]
+
+# What operating systems and file servers leave in folders, besides the names that start with a dot.
+_LITTER = frozenset(
+    ["__MACOSX", "Thumbs.db", "desktop.ini", "lost+found", "@eaDir", "$RECYCLE.BIN", "System Volume Information"]
+)
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+
+
+class LabelledFiles(NamedTuple):
+    paths: list[str]
+    labels: Labels
+    """One for each path."""
+    classes: tuple[str, ...] = ()
+    """The folder that each label stands for, where the labels come from folders."""
+
+
+class ListLine(NamedTuple):
+    """One line of a list file."""
+
+    number: int
+    path: str
+    columns: list[str]
+    """The numbers after the path, as written."""
+
+
+def is_litter(name: str) -> bool:
+    """Tell whether a file or folder is hidden or is an operating system's own."""
+    return name.startswith(".") or name in _LITTER
+
+
+def chosen_source(file_root: object, file_list: object, files: object, files_name: str = "files") -> str:
+    """Return the name of the argument that says which files to read."""
+    if files is not None and file_list is not None:
+        raise ValueError(f"give {files_name!r} or 'file_list', not both.")
+    if files is None and file_list is None and file_root is None:
+        raise ValueError(f"say which files to read, with 'file_root', 'file_list' or {files_name!r}.")
+    return files_name if files is not None else "file_list" if file_list is not None else "file_root"
+
+
+def under(root: Path | None, names: Sequence[str | Path]) -> list[str]:
+    """Return the names as paths, with the relative ones starting at `root`."""
+    prefix = _prefix(root)
+    return [name if os.path.isabs(name) else prefix + name for name in map(str, names)]
+
+
+def list_folder(root: Path, file_filters: Sequence[str], *, case_sensitive: bool = False) -> list[str]:
+    """Return the matching files at any depth: a folder's own files in order, then those of its subfolders."""
+    paths = list(_walk(_prefix(root), _matcher(file_filters, case_sensitive)))
+    if not paths:
+        raise _nothing_matches(root, file_filters)
+    return paths
+
+
+def list_classes(
+    root: Path, file_filters: Sequence[str], dir_filters: Sequence[str] | None = None, *, case_sensitive: bool = False
+) -> LabelledFiles:
+    """Return the matching files, each labelled with the rank of its top folder. In a flat folder the label is 0."""
+    matches = _matcher(file_filters, case_sensitive)
+    prefix = _prefix(root)
+    beside, classes = _scan(prefix, matches)
+    if dir_filters:
+        beside, classes = [], list(filter(_matcher(dir_filters, case_sensitive), classes))
+    groups = [list(_walk(prefix + name + os.sep, matches, (_identity(prefix),))) for name in classes]
+    paths = [path for group in groups for path in group]
+    if beside and paths:
+        raise ValueError(
+            f"{paths[0]} is in a class folder, but {prefix}{beside[0]} lies beside the class folders and has no "
+            "label. Move it into one, or leave it out with a filter."
+        )
+    if beside:
+        return LabelledFiles([prefix + name for name in beside], np.zeros(len(beside), np.int32))
+    if not paths:
+        raise _nothing_matches(root, file_filters, dir_filters)
+    labels = np.arange(len(classes), dtype=np.int32).repeat([len(group) for group in groups])
+    return LabelledFiles(paths, labels, tuple(classes))
+
+
+def text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Yield the number and the stripped text of each line that is not blank."""
+    with open(path, encoding="utf-8-sig", errors="surrogateescape") as lines:
+        for number, line in enumerate(lines, 1):
+            if "\0" in line:
+                raise ValueError(f"{path} is not UTF-8 text: line {number} holds a zero byte. Save it as UTF-8.")
+            if text := line.strip():
+                yield number, text
+
+
+def read_list_file(path: Path, root: Path | None, columns: Sequence[str] = (), optional: int = 0) -> Iterator[ListLine]:
+    """Yield the lines of a list file: a path, then a number for each of `columns` but the last `optional` ones.
+
+    Relative paths start at `root` or, without one, at the list's own folder.
+    """
+    prefix = _prefix(path.parent if root is None else root)
+    for number, line in text_lines(path):
+        name, values = line, list[str]()
+        while len(values) < len(columns) and len(parts := name.rsplit(None, 1)) == 2 and _NUMBER.fullmatch(parts[1]):
+            name = parts[0]
+            values.insert(0, parts[1])
+        if len(values) < len(columns) - optional:
+            wanted = " and a ".join(columns[: len(columns) - optional])
+            raise ValueError(
+                f"{path}, line {number}: {line[:200]!r} does not end in a {wanted}. "
+                "Write the path, then a space or a tab, then a number such as 3 or -0.5."
+            )
+        yield ListLine(number, _listed_path(prefix, name), values)
+
+
+def label_array(values: Sequence[float | str]) -> Labels:
+    """Return labels in the first of int32, int64, float32 and float64 that keeps each one as it was written."""
+    if all(isinstance(value, int) or (isinstance(value, str) and value.lstrip("+-").isdigit()) for value in values):
+        whole = [int(value) for value in values]
+        for dtype in (np.int32, np.int64):
+            if np.iinfo(dtype).min <= min(whole, default=0) and max(whole, default=0) <= np.iinfo(dtype).max:
+                return np.array(whole, dtype)
+        raise ValueError(f"the label {max(whole, key=abs)} does not fit in 64 bits.")
+    exact = np.array(values, np.float64)
+    distinct = np.unique(exact[~np.isnan(exact)])
+    with np.errstate(over="ignore"):
+        narrow = distinct.astype(np.float32)
+    is_kept = (narrow == distinct) | (narrow.astype(str).astype(np.float64) == distinct)
+    return exact.astype(np.float32) if is_kept.all() else exact
+
+
+def _listed_path(prefix: str, name: str) -> str:
+    if name[0] == name[-1] == '"':
+        name = name[1:-1]
+    path = name if os.path.isabs(name) else prefix + name
+    # A list written on Windows has backslashes, which are also legal in a name here.
+    return path.replace("\\", os.sep) if "\\" in name and not os.path.lexists(path) else path
+
+
+def _prefix(folder: Path | None) -> str:
+    return "" if folder is None or folder == Path() else os.path.join(folder, "")
+
+
+def _matcher(patterns: Sequence[str], case_sensitive: bool) -> Callable[[str], object]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)), 0 if case_sensitive else re.IGNORECASE).match
+
+
+def _scan(prefix: str, matches: Callable[[str], object]) -> tuple[list[str], list[str]]:
+    """Return the names of a folder's matching files and of its subfolders, in order."""
+    files, folders = [], []
+    with os.scandir(prefix or os.curdir) as entries:
+        for entry in entries:
+            if is_litter(entry.name):
+                continue
+            if entry.is_dir():
+                folders.append(entry.name)
+            elif matches(entry.name):
+                files.append(entry.name)
+    return sorted(files), sorted(folders)
+
+
+def _identity(prefix: str) -> tuple[int, int]:
+    status = os.stat(prefix or os.curdir)
+    return status.st_dev, status.st_ino
+
+
+def _walk(prefix: str, matches: Callable[[str], object], above: tuple[tuple[int, int], ...] = ()) -> Iterator[str]:
+    identity = _identity(prefix)
+    if identity in above:  # A link back up the tree.
+        return
+    files, folders = _scan(prefix, matches)
+    yield from [prefix + name for name in files]
+    for name in folders:
+        yield from _walk(prefix + name + os.sep, matches, (*above, identity))
+
+
+def _nothing_matches(root: Path, file_filters: Sequence[str], dir_filters: Sequence[str] | None = None) -> ValueError:
+    folders = f" in a folder that matches {', '.join(dir_filters)}" if dir_filters else ""
+    example = next(_walk(_prefix(root), bool), None)
+    found = f"It has files such as {example}. Change the filter." if example else "It has no files."
+    return ValueError(f"no file under {root}{folders} matches {', '.join(file_filters)}. {found}")

@@ -8,7 +8,6 @@ python tools/bench_docs.py --only scaling
 import argparse
 import importlib
 import inspect
-import json
 import os
 import subprocess
 import sys
@@ -103,7 +102,7 @@ def dali_costs(scratch: Path) -> dict[str, Cost]:
     build = [*OPDEX, "docs", "dali", "-o", site]
     costs = {"cold": cpu_cost(build), "no change": cpu_cost(build)}
     words = "A description that only the benchmark knows."
-    overlay.write_text(f"[[flip.outputs]]\nname = 'flipped'\ndoc = {json.dumps(words)}\n")
+    overlay.write_text(f"[flip]\ndoc = '{words}'\n")
     costs["one operator changed"] = cpu_cost([*build, "--overlay", overlay])
     if words not in (site / "operators" / "flip.html").read_text():
         sys.exit("The change does not show on the operator's page.")

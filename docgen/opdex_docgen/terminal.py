@@ -12,7 +12,7 @@ from rich.text import Text
 from opdex.schema import Library, OperatorRecord, wording
 
 from . import entries
-from .calls import calls_of
+from .call_forms import calls_of
 from .markup import Markup, mathml, mention, parse_doc
 from .printable import one_line, printable
 

@@ -1,6 +1,7 @@
 """The Sphinx project behind `opdex docs`."""
 
 import contextlib
+import functools
 import gc
 import io
 import re
@@ -11,6 +12,7 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.errors import ConfigError
+from sphinx.search.en import SearchEnglish
 from sphinx.util.console import strip_escape_sequences
 from sphinx.util.docutils import docutils_namespace, patch_docutils
 
@@ -64,6 +66,14 @@ def _rare_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
+class _English(SearchEnglish):
+    """Sphinx stems each word again on every page, in pure Python, which takes a fifth of a build."""
+
+    def __init__(self, options: dict[str, str]) -> None:
+        super().__init__(options)
+        self.stemmer.stemWord = functools.cache(self.stemmer.stemWord)
+
+
 class _Watcher:
     """Follows a build's events, to mark its pages and report its progress."""
 
@@ -103,6 +113,7 @@ def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bo
         reference = reference_of(app.env)
         pages, assets = {*reference.pages, *declaration_pages(reference), "search"}, _assets(app)
         refuse_to_overwrite(folder, sorted(pages), assets)
+        app.add_search_language(_English)
         watcher = _Watcher(app, progress)
         app.build(force_all=afresh)
     remove_other_pages(folder, pages)

@@ -8,7 +8,7 @@ from sphinx.util.docutils import SphinxDirective
 from opdex.schema import OperatorRecord, UnknownOperatorError
 from opdex.schema.errors import did_you_mean
 
-from ..calls import calls_of
+from ..call_forms import calls_of
 from ..entries import all_entries
 from ..markup import docs_of, parse_doc
 from ..markup.model import code_block

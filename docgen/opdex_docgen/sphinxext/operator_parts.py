@@ -6,7 +6,7 @@ from sphinx import addnodes
 from opdex.schema import wording
 
 from .. import entries
-from ..calls import Call, Parameter, calls_of
+from ..call_forms import Call, Parameter, calls_of
 from ..entries import Entry, Fact
 from ..markup.model import link_or_text
 from .declarations import declaration_link

@@ -5,6 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from opdex.schema import OpdexError
+from opdex.schema.errors import did_you_mean
+
+KEYS = (
+    *("source", "overlays", "title", "source-url"),
+    *("select", "ignore", "per-operator-ignores", "accepted-words", "glossary", "baseline"),
+)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -18,6 +24,12 @@ def find_settings() -> tuple[Path | None, dict[str, Any]]:
     """Return the nearest pyproject.toml that has the table, from the working directory upwards, and the table."""
     for folder in (Path.cwd(), *Path.cwd().parents):
         path = folder / "pyproject.toml"
-        if path.is_file() and (table := read_toml(path).get("tool", {}).get("opdex")) is not None:
+        tools = read_toml(path).get("tool") if path.is_file() else None
+        if isinstance(tools, dict) and (table := tools.get("opdex")) is not None:
+            if not isinstance(table, dict):
+                raise OpdexError(f"{path}: tool.opdex must be a table, which starts with the line [tool.opdex].")
+            for key in (key for key in table if key not in KEYS):
+                hint = did_you_mean(key, KEYS) or f" The keys are {', '.join(KEYS)}."
+                raise OpdexError(f"{path}: [tool.opdex] has an unknown key {key!r}.{hint}")
             return path, table
     return None, {}

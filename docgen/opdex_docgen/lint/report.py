@@ -1,0 +1,44 @@
+"""Findings and rules as text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from opdex_docgen.findings import as_json, github_annotations, render, sarif_log
+
+from .rule import Rule
+from .rules import GROUPS, RULES
+from .run import Group
+
+
+def report(groups: Sequence[Group], format_: str, *, operators: int, accepted: int, fallback_file: str) -> str:
+    """Return the findings in one format. JSON has a shared fault for each operator, and the others have it once."""
+    if format_ == "json":
+        findings = (finding for group in groups for finding in group)
+        return as_json(sorted(findings, key=lambda finding: finding.operator))
+    firsts = [group[0] for group in groups]
+    if format_ == "github":
+        return github_annotations(firsts)
+    if format_ == "sarif":
+        return sarif_log(firsts, [_sarif_rule(rule) for rule in RULES], fallback_file)
+    return render("lint/findings.txt.jinja", groups=groups, operators=operators, accepted=accepted)
+
+
+def _sarif_rule(rule: Rule) -> dict[str, Any]:
+    return {
+        "id": rule.code,
+        "name": rule.name,
+        "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": " ".join(rule.explanation.partition("\n\n")[0].split())},
+        "help": {"text": explanation([rule])},
+    }
+
+
+def explanation(rules: Sequence[Rule]) -> str:
+    """Return one rule's docs for the terminal, or a list of several rules."""
+    return render("lint/explain.txt.jinja", rules=rules).replace("``", "`")
+
+
+def rule_pages() -> dict[str, str]:
+    """Return the manual's pages in reStructuredText: "index", and one for each rule."""
+    pages = {rule.name: render("lint/rule.rst.jinja", rule=rule) for rule in RULES}
+    return {"index": render("lint/rules.rst.jinja", rules=RULES, groups=GROUPS), **pages}

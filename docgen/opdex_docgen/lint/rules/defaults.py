@@ -1,0 +1,138 @@
+"""Defaults that the prose states."""
+
+import ast
+import math
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from opdex.schema import ArgumentRecord
+from opdex.schema.wording import value_text
+
+from ..corpus import Corpus
+from ..rule import Fault, rule
+
+_NUMBER = r"[-+]?(?:\d+\.\d+|\.?\d+)(?:[eE][-+]?\d+)?"
+_VALUE = (
+    rf"(?<![\w.`'\"=/-])(?P<value>``[^`]{{1,60}}``|`[^`]{{1,60}}`|\"[^\"\n]{{0,40}}\"|'[^'\n]{{0,40}}'"
+    rf"|[(\[](?:{_NUMBER},? ?){{1,8}}[)\]]|{_NUMBER}f?|[A-Za-z_]\w*)"
+    r"(?![\w/%^*=]|\((?!default)|\.[a-z\d]|-\w| ?[*/^] ?\w)"
+)
+_DEFAULT = r"[Dd]efault(?:s|ing|ed)?(?:\s+value)?"
+_LEFT_OUT = (
+    r"(?:(?:If|When|if|when)\s+(?:it\s+is\s+)?(?:not\s+(?:specified|set|given|provided)|omitted|unset|left\s+out)"
+    r"|Left\s+out|By\s+default)"
+)
+_OWN_CLAIMS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"\b{_DEFAULT}(?:\s+(?:is|to|of|are))?(?:\s*[:=,]\s*|\s+){_VALUE}",
+        rf"{_VALUE}\s*\((?:the\s+|by\s+)?default[),]",
+        rf"{_VALUE},?\s+(?:by\s+default|(?:which\s+)?is\s+the\s+default|(?<=, )the\s+default(?=[,.;]))",
+        rf"\b{_LEFT_OUT},\s+(?:it\s+is\s+{_VALUE}(?=[.,;]))",
+        rf"\b{_LEFT_OUT},\s+{_VALUE}\s+(?:is|will\s+be)\s+(?:used|assumed)",
+    )
+]
+_NAMED_CLAIMS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"(?<!\w)(?P<name>\w+)[`'\"]*\s+(?:argument\s+|attribute\s+)?\(?{_DEFAULT}(?:\s+(?:is|to))?:?\s+{_VALUE}",
+        rf"\b{_DEFAULT}(?:\s+(?:of|for))?\s+[`'\"]*(?P<name>\w+)[`'\"]*\s+is\s+{_VALUE}",
+        rf"\b[Bb]y\s+default,?\s+[`'\"]*(?P<name>\w+)[`'\"]*\s+(?:is|=)\s+{_VALUE}",
+    )
+]
+_TRUTH = {"true": True, "false": False}
+_NUMERALS = {"zero": 0, "one": 1}
+_SWITCH = {"on": True, "off": False, "enabled": True, "disabled": False}
+_UNREADABLE: Any = object()
+
+
+@rule(
+    "C501",
+    bad='level: int = arg("Lowest bright value. Defaults to 100.", default=128)',
+    good='level: int = arg("Lowest bright value.", default=128)',
+)
+def wrong_default(corpus: Corpus) -> Iterator[Fault]:
+    """The prose states a default that is not the real one.
+
+    The page shows the real default beside the argument, so the best cure is to leave it out of the prose. The rule
+    reads phrases such as "defaults to 3", "3 (default)" and "true by default". It passes over arguments whose
+    default is ``None`` or empty, since their docs describe what happens in that case.
+    """
+    for passage in corpus.passages:
+        body = passage.text.body
+        if not re.search("efault|eft out|(?:If|When) (?:not|om|un|it)", body):
+            continue
+        claims: dict[int, tuple[ArgumentRecord, str]] = {}
+        if isinstance(passage.record, ArgumentRecord) and passage.role == "argument":
+            for pattern in _OWN_CLAIMS:
+                claims |= {match.start("value"): (passage.record, match["value"]) for match in pattern.finditer(body)}
+        for pattern in _NAMED_CLAIMS:
+            for match in pattern.finditer(body):
+                is_marked = body[match.end("name")] in "`'\"" or "_" in match["name"] or not passage.record
+                if is_marked and (argument := passage.operator.argument(match["name"])):
+                    claims[match.start("value")] = (argument, match["value"])
+        for offset, (argument, written) in claims.items():
+            if written.lower() in _NUMERALS and not re.match(r"\s*(?:[.,;()]|$)", body[offset + len(written) :]):
+                continue  # "One for each core" is no number.
+            alternative = re.search(rf"{_VALUE}\s+or\s+$", body[max(0, offset - 60) : offset])
+            if _contradicts(argument, written) and not (
+                alternative and _agrees(_read(argument, alternative["value"]), argument.default)
+            ):
+                stated = written.strip("`'\"")
+                real = "it is required" if argument.required else f"it is {value_text(argument.type, argument.default)}"
+                whose = "" if argument is passage.record else f" of {argument.name!r}"
+                yield Fault(passage, stated, f"The text gives {stated!r} as the default{whose}, but {real}.")
+
+
+def _contradicts(argument: ArgumentRecord, written: str) -> bool:
+    if not argument.required and argument.default in (None, "", ()):
+        return False
+    value = _read(argument, written)
+    return value is not _UNREADABLE and not _agrees(value, argument.default)
+
+
+def _read(argument: ArgumentRecord, written: str) -> Any:
+    """Return the value that some words stand for, if they can be a value of the argument."""
+    text = written.strip("`").removeprefix(f"{argument.name}=")
+    default = argument.default[0] if isinstance(argument.default, tuple) and argument.default else argument.default
+    if isinstance(default, str) and argument.type.kind != "float":
+        name = text.strip("'\"")
+        name = name.rpartition(".")[2] if argument.type.kind in ("enum", "dtype") else name
+        is_choice = name in argument.type.choices or any(name in item.choices for item in argument.type.items)
+        is_marked = written[0] in "`'\"" and " " not in name
+        # A doc that lists its values as plain words has the real default among them.
+        listed = rf"(?:, | or |: ){re.escape(name)}\b ?(?:[,.]|\(default| or )"
+        is_listed = re.search(listed, argument.doc) and re.search(rf"\b{re.escape(default)}\b", argument.doc)
+        return (
+            name
+            if is_choice or is_marked or is_listed or (argument.type.kind == "dtype" and name[-1].isdigit())
+            else _UNREADABLE
+        )
+    truths = _TRUTH | _SWITCH if isinstance(default, bool) else _TRUTH | _NUMERALS
+    try:
+        value = (
+            truths[text.lower()] if text.lower() in truths else ast.literal_eval(text.strip("'\"").removesuffix("f"))
+        )
+    except (ValueError, SyntaxError, TypeError):
+        return _UNREADABLE
+    return value if isinstance(value, int | float | list | tuple) else _UNREADABLE
+
+
+def _agrees(stated: Any, real: Any) -> bool:
+    if isinstance(stated, list | tuple) or isinstance(real, tuple):
+        left, right = (list(value) if isinstance(value, list | tuple) else [value] for value in (stated, real))
+        if len(left) == 1:
+            left *= len(right)
+        return len(left) == len(right) and all(map(_agrees, left, right))
+    if isinstance(stated, str) and isinstance(real, str):
+        one, other = stated.lower(), real.lower()
+        return (
+            one == other
+            or one.endswith(f"_{other}")
+            or other.endswith(f"_{one}")
+            or (one, other) == ("float", "float32")
+        )
+    # Some libraries hold their defaults as 32-bit floats, or print them with six decimals.
+    are_numbers = isinstance(stated, int | float) and isinstance(real, int | float)
+    return are_numbers and math.isclose(stated, real, rel_tol=1e-5)

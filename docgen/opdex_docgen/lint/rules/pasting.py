@@ -1,0 +1,142 @@
+"""Text that was copied from a sibling and not adapted."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ..corpus import Corpus, Passage
+from ..rule import Fault, rule
+from ..text import Text, name_words
+from ..words import stem
+from .presence import is_missing
+
+# Each row holds alternatives, and each alternative the words that express it.
+_OPPOSITES = (
+    (
+        "width w wide x horizontal horizontally columns",
+        "height h high tall y vertical vertically rows",
+        "depth d z depthwise",
+    ),
+    ("min minimum minimal lowest smallest low lower least", "max maximum maximal highest largest high upper biggest"),
+    ("start begin beginning first origin", "end stop last"),
+    ("in input source src", "out output target destination dst"),
+    ("left", "right"),
+    ("top", "bottom"),
+    ("shorter", "longer"),
+)
+_SYNONYMS = [[{stem(word) for word in side.split()} for side in row] for row in _OPPOSITES]
+_TYPE_NAMES = frozenset({"int", "ints", "int64", "int64s", "float", "floats", "string", "strings", "tensor", "as"})
+# As words of the prose these say nothing of a side: "in pixels", "x times".
+_TOO_COMMON = frozenset({"in", "out", "w", "h", "d", "high", "least", "first", "last"})
+
+
+@rule(
+    "C502",
+    bad="""
+    pad_width: int = arg("Width of the border.", unit="pixels")
+    pad_height: int = arg("Width of the border.", unit="pixels")
+    """,
+    good="""
+    pad_width: int = arg("Width of the border.", unit="pixels")
+    pad_height: int = arg("Height of the border.", unit="pixels")
+    """,
+)
+def pasted_text(corpus: Corpus) -> Iterator[Fault]:
+    """A description was copied from a sibling and still describes that one.
+
+    Siblings are the inputs, outputs or arguments of one operator, or the operators of one module. A doc is reported
+    if it is word for word its sibling's, or if their names differ in one word and its first sentence has the
+    sibling's word but not its own.
+    """
+    families: dict[tuple[str, str], list[Passage]] = defaultdict(list)
+    for passage in corpus.with_role("operator", "input", "output", "argument"):
+        described = passage.record or passage.operator
+        is_stand_in = getattr(described, "alias_of", "") or getattr(described, "deprecated", None)
+        if described.name and not is_stand_in and not is_missing(passage.text.doc):
+            owner = passage.operator.name if passage.record else passage.operator.module
+            families[passage.role, owner].append(passage)
+    for family in families.values():
+        yield from _copies(family)
+        yield from _swaps(family)
+        if family[0].record:
+            yield from _leftovers(family)
+
+
+def _name(passage: Passage) -> str:
+    return passage.record.name if passage.record else passage.operator.name.rpartition(".")[2]
+
+
+def _opening(text: Text) -> list[str]:
+    """Return the words of the first sentence."""
+    return name_words(text.prose[slice(*text.sentences[0])]) if text.sentences else []
+
+
+def _mentions(words: list[str], word: str) -> str:
+    """Return the first of some words that expresses a word of a name, or nothing."""
+    forms = next((side for row in _SYNONYMS for side in row if stem(word) in side), {stem(word)})
+    matches = (each for each in words if stem(each) in forms or (len(word) > 2 and each.startswith(word)))
+    return next((each for each in matches if each not in _TOO_COMMON), "")
+
+
+def _copies(family: list[Passage]) -> Iterator[Fault]:
+    by_text: dict[Text, list[Passage]] = defaultdict(list)
+    for passage in family:
+        by_text[passage.text].append(passage)
+    for text, twins in by_text.items():
+        if len(twins) == 1:
+            continue
+        words = name_words(text.body)
+        # The original is the one whose name the text fits best.
+        original = max(twins, key=lambda twin: sum(bool(_mentions(words, word)) for word in name_words(_name(twin))))
+        for twin in twins:
+            own, other = (set(name_words(_name(each))) for each in (twin, original))
+            differing = {word for word in own ^ other if word not in _TYPE_NAMES and not word.isdigit()}
+            names_both = all(_mentions(words, word) for word in differing)
+            if differing and not names_both:
+                start = " ".join(text.doc.split())[:60]
+                yield Fault(twin, _name(original), f"The text is the same as that of {_name(original)!r}: {start!r}.")
+
+
+def _swaps(family: list[Passage]) -> Iterator[Fault]:
+    by_pattern: dict[tuple[str, ...], list[tuple[str, Passage]]] = defaultdict(list)
+    for passage in family:
+        words = name_words(_name(passage))
+        for index, word in enumerate(words):
+            by_pattern[(*words[:index], "*", *words[index + 1 :])].append((word, passage))
+    for pattern, siblings in by_pattern.items():
+        openings = {passage: _opening(passage.text) for _, passage in siblings} if len(siblings) > 1 else {}
+        suspects = [
+            (word, passage) for word, passage in siblings if openings and not _mentions(openings[passage], word)
+        ]
+        for (word, passage), (other, sibling) in itertools.product(suspects, siblings):
+            opening, theirs = openings[passage], openings[sibling]
+            if passage.text is sibling.text or not (found := _mentions(theirs, other) and _mentions(opening, other)):
+                continue
+            are_opposites = any(
+                all(any(stem(each) in side for side in row) for each in (word, other)) for row in _SYNONYMS
+            )
+            # An opening that several have is a common preamble, such as "Applies only to the GPU".
+            is_copy = opening == theirs and list(openings.values()).count(opening) == 2
+            if (is_copy and not _mentions(name_words(passage.text.prose), word)) or (
+                are_opposites and (len(pattern) > 1 or opening[:3] == theirs[:3])
+            ):
+                message = (
+                    f"The text says {found!r} where the name says {word!r}. Was it pasted from {_name(sibling)!r}?"
+                )
+                yield Fault(passage, _name(sibling), message)
+
+
+def _leftovers(family: list[Passage]) -> Iterator[Fault]:
+    """Find a later sentence that two docs share and that speaks of only one of them, in parallel docs."""
+    by_sentence: dict[tuple[str, ...], list[Passage]] = defaultdict(list)
+    for passage in family:
+        if len(name_words(_name(passage))) == 1 and len(_name(passage)) > 3:
+            for start, end in passage.text.sentences[1:]:
+                by_sentence[tuple(name_words(passage.text.prose[start:end]))].append(passage)
+    for words, passages in by_sentence.items():
+        for passage, sibling in itertools.permutations(passages, 2):
+            own, other = _name(passage), _name(sibling)
+            is_parallel = [other if word == own else word for word in _opening(passage.text)] == _opening(sibling.text)
+            if is_parallel and passage.text is not sibling.text and other in words and own not in words:
+                message = f"{' '.join(words)!r} speaks of {other!r}, whose doc has the same sentence."
+                yield Fault(passage, other, message)

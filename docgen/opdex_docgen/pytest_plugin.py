@@ -1,0 +1,84 @@
+"""`opdex verify` as pytest tests, one for each operator.
+
+pytest imports this module in every run of every project, so it imports nothing of opdex until it is asked to.
+"""
+
+from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from opdex.schema import Registry
+
+_SKIPPED = "opdex_skipped"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    what = "a .py file or module of declarations, or 'opdex' for its own operators and the installed plugins"
+    parser.getgroup("opdex").addoption(
+        "--opdex-verify", action="append", default=[], metavar="SOURCE", help=f"Verify each operator of SOURCE: {what}."
+    )
+    parser.addini("opdex_verify", f"Sources to verify when pytest is given no paths: {what}.", type="args")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None]:
+    sources = config.getoption("opdex_verify")
+    if not sources and config.args_source != pytest.Config.ArgsSource.ARGS:
+        # A file in the settings is relative to them, wherever pytest is started.
+        sources = [
+            str(config.rootpath / each) if each.endswith(".py") else each for each in config.getini("opdex_verify")
+        ]
+    for source in dict.fromkeys(sources):
+        for item in _items_of(session, source):
+            items.append(item)
+            config.hook.pytest_itemcollected(item=item)
+    return (yield)  # Now -k and --deselect see the new items too.
+
+
+def _items_of(session: pytest.Session, source: str) -> Iterator[pytest.Item]:
+    from opdex.schema import OpdexError
+    from opdex_docgen.sources import load_source
+    from opdex_docgen.verify import verifiable
+
+    try:
+        registry = load_source(source)
+        names = verifiable(registry)
+    except (OpdexError, OSError) as error:
+        raise pytest.UsageError(f"opdex: {error}") from error
+    for name in names:
+        yield OperatorItem.from_parent(session, name=name, nodeid=f"opdex-verify::{name}", registry=registry)
+
+
+class OperatorItem(pytest.Item):
+    def __init__(self, *, registry: "Registry", **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self._registry = registry
+        self.extra_keyword_matches.add("opdex-verify")
+
+    def runtest(self) -> None:
+        from opdex_docgen.verify import verify_operator
+
+        result = verify_operator(self._registry, self.name)
+        if result.findings:
+            pytest.fail("\n".join(finding.text for finding in result.findings), pytrace=False)
+        if result.status == "skipped":
+            pytest.skip("; ".join(f"{self.name} ({skip.part}): {skip.reason}" for skip in result.skipped))
+        self.user_properties += [(_SKIPPED, f"{self.name} ({skip.part})") for skip in result.skipped]
+
+    def reportinfo(self) -> tuple[str, int | None, str]:
+        site = self._registry.declarations[self.name].site
+        return site.path, site.line - 1, f"verify {self.name}"
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """List the devices that a passing test could not try, so that nobody takes them for checked."""
+    reports = terminalreporter.stats.get("passed", [])
+    parts = [part for report in reports for key, part in getattr(report, "user_properties", ()) if key == _SKIPPED]
+    if parts:
+        terminalreporter.write_line(
+            f"opdex verify skipped, for want of a device or an extra: {', '.join(sorted(parts))}"
+        )

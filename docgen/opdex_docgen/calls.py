@@ -1,102 +1,54 @@
-"""An operator's signatures in the words that the docs show."""
+"""Calls that tell apart two descriptions of one operator's outputs."""
 
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from opdex.schema import Library, OperatorRecord, Registry
-from opdex.schema.records import ApiName
-from opdex.schema.signature import Keyword, Signature, signatures_of
+from opdex.schema import OperatorRecord, OutputRecord
+from opdex.schema.conditions import Equals, HasInput, IsGiven, IsTrue, tests_of
+from opdex.schema.records import outputs_of
 
+# Calls come the simplest first, so this limit drops only those that change many arguments at once.
+_MAX_CALLS = 2000
 
-class Parameter(NamedTuple):
-    """A parameter, or a bare `/` or `*`, which has no kind and no name."""
-
-    kind: str
-    name: str
-    prefix: str = ""
-    default: str = ""
-
-    def __str__(self) -> str:
-        return self.prefix + self.name + (self.default and f"={self.default}")
+Call = Mapping[str, Any]
+"""The arguments and optional inputs that a call gives. `...` stands for any value."""
 
 
-class Call(NamedTuple):
-    module: str
-    """What stands before the name, with its final dot."""
-    name: str
-    role: str
-    parameters: list[Parameter]
-    returns: str
-    full_name: str
-    """The name to import; "" for an instance's call, and in a library with no Python API."""
-
-    @property
-    def tail(self) -> str:
-        return f"({', '.join(map(str, self.parameters))})" + (self.returns and f" -> {self.returns}")
-
-
-def calls_of(operator: OperatorRecord, library: Library) -> dict[str, list[Call]]:
-    """Return the ways to call an operator in each API or, under "", a notation for one that no API has."""
-    calls: dict[str, list[Call]] = {
-        binding.api: [
-            _call(operator, signature, _module(library, binding.api))
-            for signature in signatures_of(operator, binding.api)
-        ]
-        for binding in operator.bindings
-    }
-    if calls:
-        return calls
-    keywords = tuple(Keyword(argument, argument.required, argument.tensor) for argument in operator.arguments)
-    return {"": [_call(operator, Signature("fn", operator.name, "function", operator.inputs, keywords), "")]}
-
-
-def operator_names(registry: Registry) -> dict[str, str]:
-    """Map each way to write a visible operator, such as `ops.Flip` or `opdex.fn.flip`, to its name."""
-    operators = registry.visible()
-    return {
-        f"{prefix}.{binding.name}": operator.name
-        for operator in operators
-        for binding in operator.bindings
-        for prefix in (binding.api, _module(registry.library, binding.api))
-    } | {operator.name: operator.name for operator in operators}
-
-
-def _module(library: Library, name: ApiName) -> str:
-    api = library.api(name)
-    return api.module if api else name
-
-
-def _call(operator: OperatorRecord, signature: Signature, module: str) -> Call:
-    parameters = [
-        Parameter("input", given.name, "*" * given.variadic, "None" * (given.optional and not given.variadic))
-        for given in signature.inputs
-    ]
-    fixed = sum(not given.variadic for given in signature.inputs)
-    if module and fixed:
-        parameters.insert(fixed, Parameter("", "", "/"))
-    # As on the page, the operator's own arguments come first. Deprecated ones are not offered.
-    keywords = [keyword for keyword in signature.keywords if keyword.required or not keyword.argument.deprecated]
-    by_position = [keyword for keyword in keywords if keyword.argument.positional and signature.role != "call"]
-    by_name = sorted((each for each in keywords if each not in by_position), key=lambda each: each.argument.group != "")
-    star = [Parameter("", "", "*")] if by_name and fixed == len(signature.inputs) else []
-    parameters += [*map(_keyword, by_position), *star, *map(_keyword, by_name)]
-    if signature.role == "call":
-        return Call("", "__call__", signature.role, parameters, _returns(operator), "")
-    dotted = f"{module}.{signature.name}" if module else signature.name
-    prefix, dot, name = dotted.rpartition(".")
-    returns = _returns(operator) if signature.role == "function" else ""
-    return Call(prefix + dot, name, signature.role, parameters, returns, dotted if module else "")
-
-
-def _keyword(keyword: Keyword) -> Parameter:
-    return Parameter("argument", keyword.argument.name, default="" if keyword.required else keyword.default_text)
-
-
-def _returns(operator: OperatorRecord) -> str:
-    names = (
-        (
-            "*" * bool(output.per or output.variadic) + (output.name or "output"),
-            output.optional or output.when is not None,
-        )
-        for output in operator.outputs
+def telling_calls(*operators: OperatorRecord) -> Iterator[Call]:
+    """Yield the calls that vary what the operators' outputs depend on."""
+    values: dict[str, list[Any]] = {}
+    for output in (output for operator in operators for output in operator.outputs):
+        if output.per:
+            values.setdefault(output.per, []).extend((2, 3))
+        for test in tests_of(output.when):
+            match test:
+                case IsTrue(name) | Equals(name, bool()):
+                    values.setdefault(name, []).extend((True, False))
+                case Equals(name, value):
+                    values.setdefault(name, []).append(value)
+                case IsGiven(name) | HasInput(name):
+                    values.setdefault(name, []).append(...)
+    calls = (
+        dict(zip(names, chosen, strict=True))
+        for size in range(len(values) + 1)
+        for names in itertools.combinations(values, size)
+        for chosen in itertools.product(*(dict.fromkeys(values[name]) for name in names))
     )
-    return ", ".join(f"[{name}]" if is_conditional else name for name, is_conditional in names)
+    return itertools.islice(calls, _MAX_CALLS)
+
+
+def outputs_for(operator: OperatorRecord, call: Call) -> tuple[OutputRecord, ...]:
+    """Return one record for each output of a call."""
+    arguments = {argument.name: argument.default for argument in operator.arguments}
+    for name, value in call.items():
+        argument = operator.argument(name)
+        arguments[argument.alias_of if argument and argument.alias_of else name] = value
+    needed = [count for count, given in enumerate(operator.inputs, 1) if given.name in call or not given.optional]
+    return outputs_of(operator, arguments, max(needed, default=0))
+
+
+def call_text(call: Call) -> str:
+    """Return "by default", or "with `a` given and ``b=2``"."""
+    settings = (f"`{name}` given" if value is ... else f"``{name}={value!r}``" for name, value in call.items())
+    return f"with {' and '.join(settings)}" if call else "by default"

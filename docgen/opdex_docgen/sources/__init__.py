@@ -7,7 +7,7 @@ from pathlib import Path
 from opdex.schema import OpdexError, Registry, from_json
 
 from ..settings import find_settings
-from .overlays import Disagreement, apply_overlays
+from .overlays import Disagreement, apply_overlays, with_shipped_overlays
 
 __all__ = ["Disagreement", "load_source", "load_with_disagreements", "with_settings"]
 
@@ -30,8 +30,7 @@ def load_with_disagreements(source: str | None, overlays: Sequence[Path] = ()) -
     """Return the registry with those parts of the overlays that fit it, and what is wrong with the others."""
     source, overlays = with_settings(source, overlays)
     original = _read(source)
-    # A shipped overlay describes one release. Where another release differs, that one speaks for itself.
-    registry, _ = apply_overlays(original, _SHIPPED_OVERLAYS.get(source, ()))
+    registry = with_shipped_overlays(original, _SHIPPED_OVERLAYS.get(source, ()))
     return apply_overlays(registry, overlays, original)
 
 

@@ -2,24 +2,21 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import asdict, replace
 
 from opdex.schema import ArgumentRecord, InputRecord, OperatorRecord, OutputRecord, Registry
-from opdex.schema.conditions import Equals, HasInput, IsGiven, IsTrue, tests_of
 from opdex.schema.errors import did_you_mean
 from opdex.schema.fields import resolve_condition, split_dtypes
-from opdex.schema.records import Axis, outputs_of
+from opdex.schema.records import Axis
 from opdex.schema.validation import default_fault, faults_of
 from opdex.schema.values import DTYPES, ValueType
 
+from ..calls import call_text, outputs_for, telling_calls
 from .overlay_format import ArgumentEntry, Entry, InputEntry, OutputEntry, condition_of, read_overlay
-
-# Calls are compared the simplest first, so this limit drops only those that change many arguments at once.
-_MAX_CALLS = 2000
 
 _Data = TypeVar("_Data", InputRecord, OutputRecord)
 
@@ -66,6 +63,26 @@ def apply_overlays(
                     result.put(_overlaid(result[alias], original[alias], entry)[0])
             disagreements += [Disagreement(path, _line_of(path, name), name, *fault) for fault in faults]
     return result, disagreements
+
+
+def with_shipped_overlays(original: Registry, paths: Sequence[Path]) -> Registry:
+    """Apply overlays that were written for one release of a library, as far as they hold for this one."""
+    registry, _ = apply_overlays(original, paths)
+    for operator in registry:
+        arguments = (
+            now if now.type == was.type else replace(now, type=_as_documented(now.type, now))
+            for was, now in zip(original[operator.name].arguments, operator.arguments, strict=True)
+        )
+        registry.put(replace(operator, arguments=tuple(arguments)))
+    return registry
+
+
+def _as_documented(type_: ValueType, argument: ArgumentRecord) -> ValueType:
+    """Return a type without the choices that this release's doc never mentions, and which it therefore lacks."""
+    mentioned = tuple(each for each in type_.choices if each == argument.default or str(each) in argument.doc)
+    if type_.kind != "literal":
+        return replace(type_, items=tuple(_as_documented(item, argument) for item in type_.items))
+    return replace(type_, choices=mentioned or type_.choices)
 
 
 def _line_of(path: Path, name: str) -> int:
@@ -187,36 +204,8 @@ def _compare_counts(described: OperatorRecord, original: OperatorRecord) -> None
     """Refuse outputs whose number differs from the source's for some call."""
     if any(output.variadic or output.optional for output in original.outputs):
         return  # The source does not know the number either.
-    defaults = {argument.name: argument.default for argument in original.arguments}
-    least = sum(not given.optional for given in original.inputs)
-    for changes in _calls(described, original):
-        inputs = [given.name for given in original.inputs]
-        input_count = max((inputs.index(name) + 1 for name in changes if name in inputs), default=least)
-        said, real = (len(outputs_of(each, defaults | changes, input_count)) for each in (described, original))
+    for call in telling_calls(described, original):
+        said, real = len(outputs_for(described, call)), len(outputs_for(original, call))
         if said != real:
-            settings = (f"{name!r} given" if value is ... else f"{name}={value!r}" for name, value in changes.items())
-            call = f"with {' and '.join(settings)}" if changes else "by default"
-            raise _Misfit(f"the overlay describes {said} output{'s' * (said != 1)} {call}, but the source has {real}.")
-
-
-def _calls(*operators: OperatorRecord) -> Iterator[dict[str, Any]]:
-    """Yield calls that vary what the outputs depend on, the simplest first. `...` stands for any given value."""
-    values: dict[str, list[Any]] = {}
-    for output in (output for operator in operators for output in operator.outputs):
-        if output.per:
-            values.setdefault(output.per, []).extend((2, 3))
-        for test in tests_of(output.when):
-            match test:
-                case IsTrue(name) | Equals(name, bool()):
-                    values.setdefault(name, []).extend((True, False))
-                case Equals(name, value):
-                    values.setdefault(name, []).append(value)
-                case IsGiven(name) | HasInput(name):
-                    values.setdefault(name, []).append(...)
-    calls = (
-        dict(zip(names, chosen, strict=True))
-        for size in range(len(values) + 1)
-        for names in itertools.combinations(values, size)
-        for chosen in itertools.product(*(dict.fromkeys(values[name]) for name in names))
-    )
-    return itertools.islice(calls, _MAX_CALLS)
+            outputs = f"{said} output{'s' * (said != 1)} {call_text(call).replace('`', '')}"
+            raise _Misfit(f"the overlay describes {outputs}, but the source has {real}.")

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from nvidia.dali import backend, ops
 
 from opdex.schema import Deprecated, InputRecord, Library, OperatorRecord, Registry
-from opdex.schema.docstrings import split_docstring
+from opdex.schema.docstrings import split_docstring, summary_of
 from opdex.schema.records import DEVICES, Device, OperatorKind
 
 from .apis import apis, as_python_offers, bindings, fn_name
 from .arguments import arguments_of, rst
 from .probing import with_probed_outputs
 
-_ALIAS_DOC = re.compile(r"(Legacy |Deprecated )?alias for :meth:`[\w.]+`\.?", re.IGNORECASE)
+_ALIAS_DOC = re.compile(r"(\w+ )?alias for :meth:`[\w.]+`\.?|\.\. warning::\s+This operator was renamed.*", re.I | re.S)
 # DALI gives an operator with any number of inputs a large maximum.
 _MAX_SINGLE_INPUTS = 5
 
@@ -68,9 +68,13 @@ def _original(schema: Any) -> Any:
     if hasattr(schema, "AliasFor") and schema.AliasFor():
         return _original(backend.GetSchema(schema.AliasFor()))
     successor = backend.TryGetSchema(schema.DeprecatedInFavorOf())
-    if successor is not None and (_ALIAS_DOC.fullmatch(schema.Dox().strip()) or schema.Dox() == successor.Dox()):
-        return _original(successor)
-    return schema
+    if successor is None:
+        return schema
+    doc = schema.Dox().strip()
+    is_copy = (
+        summary_of(doc) == summary_of(successor.Dox()) and schema.GetArgumentNames() == successor.GetArgumentNames()
+    )
+    return _original(successor) if is_copy or _ALIAS_DOC.fullmatch(doc) else schema
 
 
 def _kind(schema: Any) -> OperatorKind:

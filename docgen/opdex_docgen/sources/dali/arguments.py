@@ -80,7 +80,7 @@ def _argument(schema: Any, name: str, group: str) -> ArgumentRecord:
     return ArgumentRecord(
         name=name,
         doc=rst(schema.GetArgumentDox(name)) if current == name else f"A former name of `{current}`.",
-        type=value_type_of(schema.GetArgumentType(current)),
+        type=_type(schema, current),
         required=current == name and not schema.IsArgumentOptional(name),
         default=_default(schema, name) if current == name else None,
         tensor=schema.IsTensorArgument(current),
@@ -89,6 +89,13 @@ def _argument(schema: Any, name: str, group: str) -> ArgumentRecord:
         alias_of="" if current == name else current,
         deprecated=_deprecation(info) if info else None,
     )
+
+
+def _type(schema: Any, name: str) -> ValueType:
+    type_ = value_type_of(schema.GetArgumentType(name))
+    # DALI turns whatever it gets into a string, and an argument that once was a flag still takes one that way.
+    takes_flag = type_.kind == "str" and " or ``True``" in schema.GetArgumentDox(name)
+    return ValueType("union", (type_, ValueType("bool"))) if takes_flag else type_
 
 
 def _default(schema: Any, name: str) -> object:
@@ -123,7 +130,7 @@ def _groups(schema: Any, class_name: str) -> dict[str, str]:
         inherited = _parent_docs(parent)
         # CropAttr is what Crop is all about, so there it counts as the operator's own.
         if inherited.keys() <= docs.keys() and not parent.startswith(f"{class_name}Attr"):
-            same = [name for name, doc in inherited.items() if doc and docs[name] == doc]
+            same = [name for name, doc in inherited.items() if docs[name] == doc]
             if 2 * len(same) >= len(inherited):
                 groups = dict.fromkeys(same, title) | groups
     for name in docs:

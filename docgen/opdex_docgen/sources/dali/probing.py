@@ -1,77 +1,78 @@
 """Finding a DALI operator's outputs. A schema only counts them, so it is asked once for each change to a call."""
 
-import contextlib
 import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 from nvidia.dali import backend, types
 
 from opdex.schema import ArgumentRecord, OperatorRecord, OutputRecord
-from opdex.schema.conditions import AnyOf, Condition, Equals, HasInput, IsGiven, IsTrue, tests_of
+from opdex.schema.conditions import AllOf, AnyOf, Condition, Equals, HasInput, IsGiven, IsTrue, tests_of
 from opdex.schema.values import ValueType
 
-Counter = Callable[[Mapping[str, Any], int], int | None]
-
 _PLACEHOLDERS: dict[str, Any] = {"bool": False, "int": 1, "float": 1.0, "str": "x"}
-_QUOTED_WORD = re.compile(r"""["'`](\w+)["'`]""")
+_QUOTED_WORD = re.compile(r"""["'](\w+)["']""")
 _SMALL_NUMBER = re.compile(r"(?<![\w.])\d(?![\w.])")
 _UNNAMED = OutputRecord(name="", doc="")
 
 
-def count_outputs(schema: Any, arguments: Mapping[str, Any], input_count: int) -> int | None:
-    """Return how many outputs DALI gives a call, or None if it refuses the call."""
-    spec = backend.OpSpec(schema.Name())
-    spec.AddArg("device", "cpu")
-    for index in range(input_count):
-        spec.AddInput(f"input_{index}", "cpu")
-    with contextlib.suppress(RuntimeError, ValueError, LookupError, TypeError):
-        for name, value in arguments.items():
-            spec.AddArg(name, value)
-        return int(schema.CalculateOutputs(spec) + schema.CalculateAdditionalOutputs(spec))
-    return None
+class _Call(NamedTuple):
+    schema: Any
+    arguments: Mapping[str, Any]
+    input_count: int
+
+    def changed(self, arguments: Mapping[str, Any]) -> "_Call":
+        return self._replace(arguments={**self.arguments, **arguments})
+
+    def outputs(self, arguments: Mapping[str, Any] = {}) -> int | None:
+        """Return how many outputs DALI gives the call with some arguments changed, or None if it refuses."""
+        spec = backend.OpSpec(self.schema.Name())
+        for index in range(self.input_count):
+            spec.AddInput(f"input_{index}", "cpu")
+        try:
+            for name, value in {"device": "cpu", **self.arguments, **arguments}.items():
+                is_text = isinstance(value, bool) and self.schema.GetArgumentType(name) == types.STRING
+                spec.AddArg(name, str(value) if is_text else value)
+            return int(self.schema.CalculateOutputs(spec) + self.schema.CalculateAdditionalOutputs(spec))
+        except (RuntimeError, ValueError, LookupError, TypeError):
+            return None
+
+    def gain(self, arguments: Mapping[str, Any]) -> int:
+        changed = self.outputs(arguments)
+        return 0 if changed is None else changed - (self.outputs() or 0)
+
+
+class _Switch(NamedTuple):
+    """A condition that adds outputs, and arguments that meet it."""
+
+    when: Condition
+    arguments: Mapping[str, Any]
+    gain: int
 
 
 def with_probed_outputs(operator: OperatorRecord, schema: Any) -> OperatorRecord:
     """Return the operator with unnamed outputs that are there under the same conditions as DALI's."""
-    settable = [argument for argument in operator.arguments if _placeholder(argument.type) is not None]
-    required = {argument.name: _placeholder(argument.type) for argument in settable if argument.required}
-
-    def count(changes: Mapping[str, Any], extra_inputs: int = 0) -> int | None:
-        return count_outputs(schema, required | dict(changes), schema.MinNumInput() + extra_inputs)
-
-    base = count({})
-    if base is None:
+    settable = [each for each in operator.arguments if _placeholder(each.type) is not None and not each.alias_of]
+    call = _Call(
+        schema, {each.name: _placeholder(each.type) for each in settable if each.required}, schema.MinNumInput()
+    )
+    if call.outputs() is None:
         return replace(operator, outputs=(replace(_UNNAMED, variadic=True),))
-    outputs = list(_input_outputs(operator, count))
-    switches: dict[Condition, tuple[dict[str, Any], int]] = {}
-    for argument in settable:
-        if argument.alias_of:
-            continue
-        if repeats := _repeats(argument, count):
-            outputs += [replace(_UNNAMED, per=argument.name)] * repeats
-            base -= repeats * _length(required.get(argument.name, argument.default))
-            continue
-        counts = {value: n for value in _candidates(argument) if (n := count({argument.name: value})) is not None}
-        if argument.type.kind == "list" or len({*counts.values(), count({})}) == 1:
-            counts = {}
-        usual = count({}) or 0
-        given = count({argument.name: _placeholder(argument.type)}) or 0
-        if argument.default in (None, "", ()) and given > usual and set(counts.values()) <= {given}:
-            switches[IsGiven(argument.name)] = ({argument.name: _placeholder(argument.type)}, given - usual)
-        elif counts:
-            least = min(usual, *counts.values())
-            base -= usual - least
-            for level in range(least + 1, max(usual, *counts.values()) + 1):
-                values = [value for value, n in counts.items() if n >= level]
-                when = _either([IsTrue(argument.name) if v is True else Equals(argument.name, v) for v in values])
-                if usual == least and len(counts) == 2:
-                    switches[when] = ({argument.name: values[0]}, level - least)
-                else:
-                    outputs.append(replace(_UNNAMED, when=when))
-    outputs = [*[_UNNAMED] * base, *outputs, *_switched_outputs(switches, count)]
+    repeats = {each.name: times for each in settable if (times := _repeats(call, each))}
+    others = [each for each in settable if each.name not in repeats]
+    # From the call with the fewest outputs, every other call only adds some.
+    for argument in others:
+        fewest = min(_choices(argument), key=lambda value: call.gain({argument.name: value}), default=None)
+        if fewest is not None and call.gain({argument.name: fewest}) < 0:
+            call = call.changed({argument.name: fewest})
+    values = {each.name: each.default for each in settable} | dict(call.arguments)
+    always = (call.outputs() or 0) - sum(times * _length(values[name]) for name, times in repeats.items())
+    outputs = [_UNNAMED] * always
+    outputs += [replace(_UNNAMED, per=name) for name, times in repeats.items() for _ in range(times)]
+    outputs += [replace(_UNNAMED, when=when) for when in _input_conditions(call, operator)]
+    outputs += [replace(_UNNAMED, when=each.when) for each in _switches(call, others) for _ in range(each.gain)]
     return replace(operator, outputs=tuple(outputs), arguments=_without_empty_defaults(operator, outputs))
 
 
@@ -79,6 +80,8 @@ def _placeholder(type_: ValueType) -> Any:
     if type_.kind == "list":
         item = _placeholder(type_.items[0])
         return None if item is None else [item]
+    if type_.kind == "union":
+        return _placeholder(type_.items[0])
     if type_.kind == "enum":
         return getattr(getattr(types, type_.name.rpartition(".")[2]), str(type_.choices[0]))
     return _PLACEHOLDERS.get(type_.kind)
@@ -88,53 +91,92 @@ def _length(value: object) -> int:
     return len(value) if isinstance(value, list | tuple) else value if isinstance(value, int) else 1
 
 
-def _repeats(argument: ArgumentRecord, count: Callable[..., int | None]) -> int:
+def _repeats(call: _Call, argument: ArgumentRecord) -> int:
     """Return how many outputs each item of a list, or each unit of an integer, adds."""
     if argument.type.kind not in ("int", "list"):
         return 0
-    counts = [count({argument.name: _placeholder(argument.type) * times}) or 0 for times in (1, 2, 3)]
-    return max(counts[1] - counts[0], 0) if counts[1] - counts[0] == counts[2] - counts[1] else 0
+    one, two, three = (call.outputs({argument.name: _placeholder(argument.type) * times}) or 0 for times in (1, 2, 3))
+    return max(two - one, 0) if two - one == three - two else 0
 
 
-def _candidates(argument: ArgumentRecord) -> list[Any]:
+def _choices(argument: ArgumentRecord) -> list[Any]:
     """Return the values that may select among outputs: the default, and those that the doc mentions."""
     mentioned: dict[str, list[Any]] = {
         "bool": [False, True],
         "int": [int(number) for number in _SMALL_NUMBER.findall(argument.doc)],
         "str": _QUOTED_WORD.findall(argument.doc),
     }
-    if argument.type.kind not in mentioned:
-        return []
-    default = [] if argument.default in (None, "") else [argument.default]
-    return list(dict.fromkeys(default + mentioned[argument.type.kind]))
+    members = argument.type.items if argument.type.kind == "union" else (argument.type,)
+    values = [value for member in members for value in mentioned.get(member.kind, ())]
+    return list(dict.fromkeys([argument.default, *values] if values and argument.default is not None else values))
 
 
-def _either(conditions: list[Condition]) -> Condition:
-    return conditions[0] if len(conditions) == 1 else AnyOf(tuple(conditions))
-
-
-def _input_outputs(operator: OperatorRecord, count: Callable[..., int | None]) -> Iterator[OutputRecord]:
+def _input_conditions(call: _Call, operator: OperatorRecord) -> Iterator[Condition]:
     optional = [given for given in operator.inputs if given.optional]
-    counts = [count({}, extra) or 0 for extra in range(len(optional) + 1)]
+    counts = [call._replace(input_count=call.input_count + extra).outputs() or 0 for extra in range(len(optional) + 1)]
     for given, (without, with_it) in zip(optional, itertools.pairwise(counts), strict=True):
-        yield from [replace(_UNNAMED, when=HasInput(given.name))] * (with_it - without)
+        yield from [HasInput(given.name)] * (with_it - without)
 
 
-def _switched_outputs(
-    switches: Mapping[Condition, tuple[dict[str, Any], int]], count: Callable[..., int | None]
-) -> Iterator[OutputRecord]:
-    """Yield the outputs that switches add. Two switches that add no more together than apart share theirs."""
-    groups: list[list[Condition]] = []
-    for when, (change, _) in switches.items():
-        for group in groups:
-            other = switches[group[0]][0]
-            if count(change | other) == count(change) == count(other):
-                group.append(when)
-                break
+def _switches(call: _Call, arguments: Sequence[ArgumentRecord]) -> Iterator[_Switch]:
+    """Yield what adds outputs to a call, and then what adds more only on top of that."""
+    found = [switch for argument in arguments for switch in _single_switches(call, argument)]
+    idle = [each for each in arguments if not any(each.name in switch.arguments for switch in found)]
+    if found:
+        found += _paired_switches(call, idle)
+    for switch in _merged(call, found):
+        yield switch
+        rest = [each for each in idle if each.name not in switch.arguments]
+        for more in _switches(call.changed(switch.arguments), rest):
+            yield more._replace(when=AllOf((switch.when, more.when)))
+
+
+def _is_unset(argument: ArgumentRecord) -> bool:
+    return not argument.required and argument.default in (None, "", ())
+
+
+def _single_switches(call: _Call, argument: ArgumentRecord) -> Iterator[_Switch]:
+    name = argument.name
+    gains = {value: call.gain({name: value}) for value in _choices(argument)}
+    given = {name: _placeholder(argument.type)}
+    if _is_unset(argument) and (gain := call.gain(given)) > 0 and set(gains.values()) <= {gain}:
+        yield _Switch(IsGiven(name), given, gain)
+        return
+    for lower, level in itertools.pairwise(sorted({0, *(gain for gain in gains.values() if gain > 0)})):
+        values = [value for value, gain in gains.items() if gain >= level]
+        tests: list[Condition] = [
+            IsTrue(name) if argument.type.kind == "bool" and v else Equals(name, v) for v in values
+        ]
+        yield _Switch(_any_of(tests), {name: min(values, key=gains.__getitem__)}, level - lower)
+
+
+def _paired_switches(call: _Call, idle: Sequence[ArgumentRecord]) -> Iterator[_Switch]:
+    """Yield the pairs of arguments that add outputs only when both are given."""
+    for pair in itertools.combinations(filter(_is_unset, idle), 2):
+        given = {argument.name: _placeholder(argument.type) for argument in pair}
+        if (gain := call.gain(given)) > 0:
+            yield _Switch(AllOf(tuple(map(IsGiven, given))), given, gain)
+
+
+def _merged(call: _Call, switches: Sequence[_Switch]) -> list[_Switch]:
+    """Join the switches that bring the same outputs: together they add no more than each does alone."""
+    groups: list[list[_Switch]] = []
+    for switch in switches:
+        same = next((group for group in groups if _overlap(call, group[0], switch)), None)
+        if same is None:
+            groups.append([switch])
         else:
-            groups.append([when])
-    for group in groups:
-        yield from [replace(_UNNAMED, when=_either(group))] * switches[group[0]][1]
+            same.append(switch)
+    return [group[0]._replace(when=_any_of([switch.when for switch in group])) for group in groups]
+
+
+def _overlap(call: _Call, first: _Switch, second: _Switch) -> bool:
+    is_apart = first.arguments.keys().isdisjoint(second.arguments)
+    return is_apart and call.gain({**first.arguments, **second.arguments}) == first.gain == second.gain
+
+
+def _any_of(conditions: Sequence[Condition]) -> Condition:
+    return conditions[0] if len(conditions) == 1 else AnyOf(tuple(conditions))
 
 
 def _without_empty_defaults(operator: OperatorRecord, outputs: list[OutputRecord]) -> tuple[ArgumentRecord, ...]:

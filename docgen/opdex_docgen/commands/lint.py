@@ -36,7 +36,8 @@ def command(
     from opdex_docgen.lint import baseline as baselines
     from opdex_docgen.lint import lint
     from opdex_docgen.lint.report import explanation, report
-    from opdex_docgen.lint.rules import rules_matching
+    from opdex_docgen.lint.rules import RULES, rules_matching
+    from opdex_docgen.lint.run import selected_rules
     from opdex_docgen.lint.settings import project_settings, with_options
     from opdex_docgen.sources import load_with_disagreements
 
@@ -52,7 +53,8 @@ def command(
     registry, disagreements = load_with_disagreements(source, overlays)
     groups = lint(registry, settings, disagreements)
     if write_baseline and baseline:
-        count = baselines.write_baseline(baseline, (finding for group in groups for finding in group))
+        unchecked = {rule.name for rule in RULES} - {rule.name for rule in selected_rules(settings)}
+        count = baselines.write_baseline(baseline, (finding for group in groups for finding in group), unchecked)
         click.echo(f"Recorded {count} finding{'s' * (count != 1)} in {baseline}.", err=True)
         return
     new, accepted = baselines.without_known(groups, known)

@@ -46,11 +46,13 @@ def read_baseline(path: Path) -> set[Entry]:
         raise OpdexError(f"{path} is not a lint baseline: {error}. Name another file, or delete this one.") from error
 
 
-def write_baseline(path: Path, findings: Iterable[Finding]) -> int:
-    """Record the findings, one to a line so that changes merge well, and return their number."""
-    if path.exists() and path.stat().st_size:
-        read_baseline(path)  # A slip of the hand must not overwrite some other file.
-    entries = sorted(set(map(entry_of, findings)))
+def write_baseline(path: Path, findings: Iterable[Finding], unchecked_rules: Container[str] = ()) -> int:
+    """Record the findings, one to a line so that changes merge well, and return their number.
+
+    Entries of rules that did not run are kept. A file that is no baseline is refused, not overwritten.
+    """
+    old = read_baseline(path) if path.exists() and path.stat().st_size else set()
+    entries = sorted({*map(entry_of, findings), *(entry for entry in old if entry.rule in unchecked_rules)})
     lines = b",\n".join(b"  " + msgspec.json.encode(entry) for entry in entries)
     write_if_changed(path, b'{"format": %d, "findings": [\n%b\n]}\n' % (FORMAT, lines))
     return len(entries)

@@ -25,10 +25,9 @@ def lint(
     """Return the faults in a registry's docs, in the order of the operators."""
     settings = settings or LintSettings()
     corpus = Corpus(registry, settings, disagreements)
-    selected = _codes(settings.select) - _codes(settings.ignore)
     exemptions = {pattern: _codes(selectors) for pattern, selectors in settings.per_operator_ignores.items()}
     groups: dict[object, dict[str, Finding]] = defaultdict(dict)
-    for rule in (rule for rule in RULES if rule.code in selected):
+    for rule in selected_rules(settings):
         exempt = [pattern for pattern, codes in exemptions.items() if rule.code in codes]
         for fault in rule.check(corpus):
             passage = fault.passage
@@ -44,6 +43,11 @@ def lint(
         ordered,
         key=lambda group: (group[0].operator, group[0].line or 0, group[0].field, group[0].code[1:], group[0].subject),
     )
+
+
+def selected_rules(settings: LintSettings) -> list[Rule]:
+    selected = _codes(settings.select) - _codes(settings.ignore)
+    return [rule for rule in RULES if rule.code in selected]
 
 
 def _codes(selectors: Iterable[str]) -> set[str]:

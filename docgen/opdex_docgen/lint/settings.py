@@ -1,8 +1,9 @@
 """The lint's part of `[tool.opdex]`."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -33,10 +34,14 @@ def project_settings() -> LintSettings:
 
     path, table = find_settings()
     where = f"{path}: [tool.opdex]"
+    if isinstance(ignores := table.get("per-operator-ignores"), dict):
+        table = {**table, "per-operator-ignores": dict(_dotted(ignores))}
     try:
         settings = msgspec.convert(table, LintSettings)
     except msgspec.ValidationError as error:
         raise OpdexError(f"{where}: {str(error).replace('$.', '')}") from error
+    if not settings.select:
+        raise OpdexError(f"{where} select: an empty list selects no rule. Leave the key out to have them all.")
     selectors = {"select": settings.select, "ignore": settings.ignore}
     selectors |= {
         f"per-operator-ignores.{pattern!r}": rules for pattern, rules in settings.per_operator_ignores.items()
@@ -49,6 +54,12 @@ def project_settings() -> LintSettings:
             raise OpdexError(f"{where} glossary: the entry {preferred!r} has an empty term.")
     baseline = str(Path(path).parent / settings.baseline) if path and settings.baseline else ""
     return msgspec.structs.replace(settings, baseline=baseline)
+
+
+def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Undo the nesting that TOML makes of a key such as `readers.file` when it is not in quotes."""
+    for key, value in table.items():
+        yield from _dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
 
 
 def with_options(settings: LintSettings, select: Iterable[str], ignore: Iterable[str]) -> LintSettings:

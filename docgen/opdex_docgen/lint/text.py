@@ -83,7 +83,7 @@ class Text:
 
 
 def name_words(name: str) -> list[str]:
-    """Return the words of a name in lower case: `roi_start` and `ROIStart` both give roi and start."""
+    """Return the words of a name in lower case: `rgb_mean` and `RGBMean` both give rgb and mean."""
     return [word.lower() for word in _NAME_WORD.findall(name)]
 
 

@@ -87,9 +87,8 @@ def run_trial(declaration: Declaration, trial: Trial, device: Device) -> Run:
             invocation = Counting(checker, {**trial.arguments, "device": device}, ["cpu"] * len(trial.inputs))
             if is_reader:
                 size = min(len(invocation.dataset), trial.size if varying else MAX_SAMPLES_READ)
-                outputs = invocation.read(
-                    counted(size), 1, {name: each.take(range(size)) for name, each in varying.items()}
-                )
+                varying = {name: batch.take(range(size)) for name, batch in varying.items()}
+                outputs = invocation.run((), size, 1, invocation.named(counted(size)), 0, varying)
             elif is_feed:
                 invocation.restart(trial.size, 1)
                 outputs = invocation.fetch(Step(0, 0, None), trial.size).batches

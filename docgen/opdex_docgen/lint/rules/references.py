@@ -129,7 +129,7 @@ def _is_slip(word: str, field: str) -> bool:
 
 
 def _is_same_words(word: str, field: str) -> bool:
-    """Tell whether two names differ only in case or order. In a formula, `crop_W` may well differ from `crop_w`."""
+    """Tell whether two names differ only in case or order. In a formula, `pad_W` may well differ from `pad_w`."""
     words = name_words(word)
     return sorted(words) == sorted(name_words(field)) and min(map(len, words)) > 1
 

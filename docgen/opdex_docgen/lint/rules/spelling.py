@@ -36,7 +36,7 @@ def suggestion(corpus: Corpus, word: str) -> str:
     )
 
 
-@rule("S301", bad='gain: float = arg("Factor for the ouput.")', good='gain: float = arg("Factor for the output.")')
+@rule("S301", bad='gain: float = arg("Factor for the reuslt.")', good='gain: float = arg("Factor for the result.")')
 def typo(corpus: Corpus) -> Iterator[Fault]:
     """A word is misspelt.
 
@@ -186,8 +186,8 @@ _USUAL_IN_NAMES = word_set("size mode type rate axis axes name path file mask me
 
 @rule(
     "S305",
-    bad='sampling_rage = Output("Sampling rate of the recording.", unit="Hz")',
-    good='sampling_rate = Output("Sampling rate of the recording.", unit="Hz")',
+    bad='frame_race = Output("Frame rate of the recording.", unit="Hz")',
+    good='frame_rate = Output("Frame rate of the recording.", unit="Hz")',
 )
 def misspelt_name(corpus: Corpus) -> Iterator[Fault]:
     """The name of an operator, input, output or argument is misspelt.

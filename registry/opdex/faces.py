@@ -161,7 +161,7 @@ class Face:
         for plugin, error in load_plugins().items():
             if plugin == (prefix + name).partition(".")[0]:
                 return f" The plugin {plugin!r} could not be loaded: {error!r}"
-        record = REGISTRY.get(prefix + name)
+        record = collecting_registry().get(prefix + name) or REGISTRY.get(prefix + name)
         if record is not None and (binding := record.binding(self._api)):
             return f" Did you mean {binding.name.rpartition('.')[2]!r}?"
         if record is not None and record.deprecated and record.deprecated.replacement:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from opdex.schema import OperatorRecord
 from opdex.schema.declaration import Declaration
 from opdex.schema.errors import did_you_mean
@@ -48,8 +50,11 @@ class Checker:
         self._max_inputs = None if any(given.variadic for given in record.inputs) else len(record.inputs)
 
     def warn_if_deprecated(self) -> None:
-        if self.record.deprecated:
-            self._warn(self.label, self.record.deprecated)
+        if deprecated := self.record.deprecated:
+            successor = self.declaration.registry.get(deprecated.replacement)
+            if successor and (binding := successor.binding(self.api)):
+                deprecated = replace(deprecated, replacement=binding.name)
+            self._warn(self.label, deprecated)
 
     def by_keyword(
         self, positional: tuple[Any, ...], keywords: dict[str, Any]

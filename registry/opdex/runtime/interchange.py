@@ -57,6 +57,8 @@ def to_array(
             raise TypeError(f"expected an array of numbers, got {type(value).__name__} of {array.dtype}")
         if dtype is None:
             dtype = _python_dtype(array, wanted) if _is_python_data(value) else array.dtype.newbyteorder("=")
+        elif _is_python_data(value):
+            array = np.asarray(value, dtype)  # Unlike a cast, this refuses numbers that do not fit.
     return array.astype(array.dtype if dtype is None else dtype, order="C", copy=copy)
 
 

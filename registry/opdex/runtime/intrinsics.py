@@ -47,6 +47,8 @@ def arithmetic(op: Arithmetic, *operands: Batch) -> Batch:
             if op.function in _COMPARISONS:
                 is_exact = dtype.kind in "biu"
                 return getattr(xp, op.function)(*(arrays if is_exact else [array.astype(dtype) for array in arrays]))
+            if op.function == "fmod" and dtype.kind == "f":
+                return xp.fmod(*arrays).astype(dtype, copy=False)  # Rounding an integer first changes its remainder.
             arrays = tuple(array.astype(dtype, copy=False) for array in arrays)
             if op.function != "quotient":
                 return getattr(xp, op.function)(*arrays)

@@ -41,6 +41,7 @@ class Declaration:
         registry: Registry,
         fields: Mapping[str, Field],
         *,
+        doc_line: int,
         name: str,
         kind: OperatorKind,
         axes: Mapping[str, str],
@@ -61,8 +62,7 @@ class Declaration:
         self._apis = apis
         self._aliases = [Alias(alias) if isinstance(alias, str) else alias for alias in aliases]
 
-        # Python does not record where a docstring starts. It is taken to be the line after `class`.
-        doc, examples = split_docstring(cls.__dict__.get("__doc__") or "", site.line + 1)
+        doc, examples = split_docstring(cls.__dict__.get("__doc__") or "", doc_line)
         if not doc and sys.flags.optimize < 2:  # -OO strips docstrings
             site.fail(f"{name} needs a docstring that says what it does.")
         inputs = tuple(field.record(attribute) for attribute, field in fields.items() if isinstance(field, Input))

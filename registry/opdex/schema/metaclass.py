@@ -3,7 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar, get_origin
 
 from .declaration import Declaration, Kernel
 from .errors import did_you_mean
@@ -33,8 +33,11 @@ class _Body(dict[str, Any]):
     def __init__(self) -> None:
         super().__init__()
         self.fields: dict[str, Field] = {}
+        self.doc_line = 0
 
     def __setitem__(self, key: str, value: Any) -> None:
+        if key == "__doc__":
+            self.doc_line = calling_site().line
         if not isinstance(value, Field):
             super().__setitem__(key, value)
         elif key in self.fields:
@@ -79,6 +82,7 @@ class Declared(type):
                 frame,
                 keywords["registry"] if "registry" in keywords else collecting_registry(),
                 _inherited_fields(cls),
+                doc_line=body.doc_line,
                 name=keywords["name"],
                 kind=getattr(cls, "__kind__"),  # noqa: B009
                 axes=_inherited_axes(cls, site),
@@ -139,6 +143,12 @@ def _compile_arguments(
         annotations = inspect.get_annotations(cls, globals=module_scope, locals=local_scope, eval_str=True)
     except (NameError, AttributeError, SyntaxError, TypeError) as error:
         site.fail(f"an annotation in {cls.__name__} cannot be evaluated: {error}.")
+    for attribute, annotation in annotations.items():
+        is_private = (
+            attribute.startswith("_") or attribute == "axes" or ClassVar in (annotation, get_origin(annotation))
+        )
+        if attribute not in cls.__fields__ and not is_private:
+            site.fail(f"{attribute!r} has no doc. Declare it with arg(...), or annotate it as a ClassVar.")
     for attribute, field in cls.__fields__.items():
         if isinstance(field, Argument):
             if attribute not in annotations:

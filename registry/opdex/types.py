@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -11,7 +11,24 @@ if TYPE_CHECKING:
     from .runtime.graph import DataNode
 
 DType: TypeAlias = np.dtype[Any]
-"""The annotation of a dtype argument. Callers may pass `types.FLOAT`, `np.float32`, "float32" or `torch.float32`."""
+"""The annotation of a dtype argument."""
+
+
+class TorchDType(Protocol):
+    """What tells a torch dtype from other objects, without importing torch."""
+
+    @property
+    def is_floating_point(self) -> bool: ...
+
+
+DTypeName: TypeAlias = (
+    Literal["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
+    | Literal["float16", "float32", "float64", "complex64", "complex128"]
+)
+DTypeLike: TypeAlias = DType | type[np.generic | bool | int | float | complex] | DTypeName | TorchDType
+"""What callers may pass for a dtype: `types.FLOAT`, `np.float32`, "float32" or `torch.float32`."""
+Numbers: TypeAlias = npt.NDArray[Any] | Sequence[Sequence[float]]
+"""What callers may also pass for a list of numbers: an array, or a matrix row by row."""
 
 BOOL: Final = np.dtype(np.bool_)
 INT8: Final = np.dtype(np.int8)
@@ -95,10 +112,10 @@ class BatchInfo(NamedTuple):
 
 def Constant(
     value: npt.ArrayLike,
-    dtype: npt.DTypeLike | None = None,
+    dtype: DTypeLike | None = None,
     shape: Sequence[int] | None = None,
     layout: str | None = None,
-    device: str | None = None,
+    device: Literal["cpu", "gpu"] | None = None,
 ) -> "DataNode":
     """Return a graph value that is the same for every sample."""
     from .runtime.graph import constant

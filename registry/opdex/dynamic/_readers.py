@@ -1,7 +1,7 @@
 """Readers in dynamic mode."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar, overload
 
 from opdex.faces import with_signature
 from opdex.runtime import eager, epochs
@@ -14,9 +14,12 @@ from opdex.schema import OperatorRecord
 from opdex.schema.declaration import Declaration
 from opdex.schema.helptext import help_text
 
+Sample = TypeVar("Sample", covariant=True)
+Batches = TypeVar("Batches", covariant=True)
 
-class Reader:
-    """Base of the classes in `dynamic.readers`."""
+
+class Reader(Generic[Sample, Batches]):
+    """Base of the classes in `dynamic.readers`. Their stubs say what an epoch yields, by sample and by batch."""
 
     _checker: ClassVar[Checker]
 
@@ -41,6 +44,10 @@ class Reader:
         """Return the length and sharding, as `Pipeline.reader_meta` does. They do not depend on `batch_size`."""
         return self._invocation.meta()
 
+    @overload
+    def next_epoch(self, batch_size: None = None) -> Iterator[Sample]: ...
+    @overload
+    def next_epoch(self, batch_size: int) -> Iterator[Batches]: ...
     def next_epoch(self, batch_size: int | None = None) -> Iterator[Any]:
         """Yield a tuple of outputs for each sample of the next epoch or, with `batch_size`, for each batch."""
         self._checker.check({"batch_size": batch_size})
@@ -80,14 +87,14 @@ class Reader:
         return outputs if batch_size else tuple(batch[0] for batch in outputs)
 
 
-def reader_class(declaration: Declaration, record: OperatorRecord) -> type[Reader]:
-    def __init__(self: Reader, *positional: Any, **keywords: Any) -> None:
+def reader_class(declaration: Declaration, record: OperatorRecord) -> type[Reader[Any, Any]]:
+    def __init__(self: Reader[Any, Any], *positional: Any, **keywords: Any) -> None:
         inputs, keywords = self._checker.by_keyword(positional, keywords)
         if inputs:
             raise TypeError(f"{self._checker.label} takes its arguments by keyword.")
         self._configure(keywords)
 
-    def __call__(self: Reader, **keywords: Any) -> Any:
+    def __call__(self: Reader[Any, Any], **keywords: Any) -> Any:
         return self._call(keywords)
 
     with_signature(__call__, declaration, record, "dynamic", "call")

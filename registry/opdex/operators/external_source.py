@@ -79,7 +79,7 @@ class ExternalSource(ExternalOperator, name="external_source", since="0.1", apis
         "Call a per-sample callable on the pipeline's threads, several samples at once. It must be thread-safe.",
         default=False,
     )
-    data = Output("What the source gave.", shape="...", per="num_outputs")
+    data = Output("What the source gave.", shape="...", per="num_outputs", packed=True)
 
 
 @ExternalSource.kernel("cpu", "gpu")

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
 from opdex.schema import OperatorRecord
 from opdex.schema.declaration import Declaration
@@ -98,8 +98,13 @@ class DataNode(Arithmetic):
     def __bool__(self) -> NoReturn:
         raise TypeError("A graph value has no truth value until the pipeline runs. Choose with arithmetic instead.")
 
-    def __iter__(self) -> NoReturn:
-        raise TypeError(f"{self.node.operator} gave one value here, which cannot be unpacked.")
+    if TYPE_CHECKING:
+        # Checkers would take any method of this name as leave to unpack.
+        __iter__: ClassVar[None]
+    else:
+
+        def __iter__(self):
+            raise TypeError(f"{self.node.operator} gave one value here, which cannot be unpacked.")
 
     def __repr__(self) -> str:
         return f"DataNode({self.name!r}, output={self.index}, device={self.device!r})"
@@ -110,15 +115,15 @@ class GraphOperator:
 
     def __init__(self, declaration: Declaration, record: OperatorRecord, api: ApiName = "fn") -> None:
         self.checker = Checker(declaration, record, api, DataNode)
-        self._is_external = issubclass(declaration.cls, ExternalOperator)
+        self._packing = {output.per for output in record.outputs if output.packed}
+        is_external = issubclass(declaration.cls, ExternalOperator)
         is_reader = record.kind == "reader"
-        self._invocation = ReaderInvocation if is_reader else FeedInvocation if self._is_external else Invocation
+        self._invocation = ReaderInvocation if is_reader else FeedInvocation if is_external else Invocation
 
     def __call__(self, inputs: Sequence[Any], given: Mapping[str, Any]) -> Any:
         """Add a node with checked arguments, and return its output or the tuple of its outputs."""
         outputs = self.add(inputs, given)
-        # `num_outputs=1` asks for something to unpack.
-        return outputs if len(outputs) > 1 or (self._is_external and "num_outputs" in given) else outputs[0]
+        return outputs[0] if len(outputs) == 1 and self._packing.isdisjoint(given) else outputs
 
     def add(self, inputs: Sequence[Any], given: Mapping[str, Any]) -> tuple[DataNode, ...]:
         self.checker.check_complete(given, len(inputs))

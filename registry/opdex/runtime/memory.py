@@ -8,7 +8,8 @@ from . import gpu
 
 Array: TypeAlias = Any
 """A NumPy array, or a CuPy array."""
-Place: TypeAlias = Literal["cpu", "gpu"]
+Gpu: TypeAlias = Literal["gpu"]
+Place: TypeAlias = Literal["cpu", Gpu]
 
 
 def array_module(device: Place) -> Any:

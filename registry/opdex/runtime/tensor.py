@@ -1,5 +1,6 @@
 """One sample."""
 
+import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -72,9 +73,8 @@ class Tensor(Arithmetic):
 
     def torch(self, copy: bool = False) -> Any:
         """Return a torch tensor on the same device, which shares the memory unless `copy` is set."""
-        from torch.utils.dlpack import from_dlpack
-
-        return from_dlpack(Tensor(self.array.copy()) if copy else self)
+        # An import statement would make type checkers read all of torch for every program that uses opdex.
+        return importlib.import_module("torch").from_dlpack(Tensor(self.array.copy()) if copy else self)
 
     def tolist(self) -> Any:
         return self.array.tolist()

@@ -99,6 +99,7 @@ class Input(Field):
         optional: The caller may leave it out.
         variadic: It stands for one or more inputs.
         on_cpu: It stays in host memory even when the operator runs on the GPU.
+        text: It holds text, such as a file's name, so type checkers take a string or a path for it.
         name: Its name, where the attribute cannot have it.
     """
 
@@ -112,6 +113,7 @@ class Input(Field):
         optional: bool = False,
         variadic: bool = False,
         on_cpu: bool = False,
+        text: bool = False,
         name: str | None = None,
     ) -> None:
         super().__init__(doc, name, calling_site(), shape=shape, unit=unit)
@@ -127,6 +129,7 @@ class Input(Field):
             optional=bool(optional),
             variadic=bool(variadic),
             on_cpu=bool(on_cpu),
+            text=bool(text),
             location=self.site.location,
         )
 
@@ -145,6 +148,7 @@ class Output(Field):
         unit: The unit of its values.
         when: The condition under which it is there.
         per: The list or integer argument that repeats it.
+        packed: In `fn` and `ops`, a call that gives the `per` argument returns a tuple, even of one output.
         name: Its name, where an argument or input already has the attribute.
     """
 
@@ -157,6 +161,7 @@ class Output(Field):
         unit: str = "",
         when: When | None = None,
         per: str = "",
+        packed: bool = False,
         name: str | None = None,
     ) -> None:
         super().__init__(doc, name, calling_site(), shape=shape, unit=unit, per=per)
@@ -172,6 +177,7 @@ class Output(Field):
             shape=shape,
             unit=unit,
             per=per,
+            packed=bool(packed),
             location=self.site.location,
         )
 

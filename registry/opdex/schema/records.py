@@ -80,6 +80,8 @@ class InputRecord(Record, frozen=True, kw_only=True):
     """Stands for one or more inputs, or for any number if it is also optional."""
     on_cpu: bool = False
     """Stays in host memory even when the operator runs on the GPU."""
+    text: bool = False
+    """Holds text, such as a file's name, so a string or a path will do as a constant."""
     location: Location | None = None
 
 
@@ -104,6 +106,8 @@ class OutputRecord(Record, frozen=True, kw_only=True):
     """There only if the caller asks for it, as a graph node does by naming it."""
     keyed: bool = False
     """The repeats come as one dict, under the keys of the `per` argument."""
+    packed: bool = False
+    """In a graph, a call that gives the `per` argument returns a tuple, even of one output."""
     location: Location | None = None
 
 
@@ -181,6 +185,14 @@ class OperatorRecord(Record, frozen=True, kw_only=True):
         return next((binding for binding in self.bindings if binding.api == api), None)
 
 
+class StandIn(Record, frozen=True):
+    """A further type that an API takes, by its dotted name."""
+
+    where: str
+    """The kind or class name of an argument's type, "numbers" for a list of those, a device, or "device" for any."""
+    type: str
+
+
 class Api(Record, frozen=True):
     """One of a library's Python APIs, with the dotted names of the types that its operators exchange."""
 
@@ -189,6 +201,19 @@ class Api(Record, frozen=True):
     value: str
     """The type of a graph value or, in dynamic mode, of a tensor."""
     batch: str = ""
+    reader: str = ""
+    """The base of its reader classes, which is generic in what an epoch yields by sample and by batch."""
+    input_sets: bool = False
+    """A list of values in place of an input applies the operator to each."""
+    stand_ins: tuple[StandIn, ...] = ()
+
+
+class ModuleOutline(Record, frozen=True):
+    """A module whose members, other than operators, the type stubs describe too."""
+
+    name: str
+    amendments: str = ""
+    """Stub code for what the module's source does not say. It replaces definitions of the same names."""
 
 
 class Library(Record, frozen=True, kw_only=True):
@@ -200,6 +225,7 @@ class Library(Record, frozen=True, kw_only=True):
     runs_on_opdex: bool = False
     source_url: str = ""
     """Where a location can be read on the web, with `{file}` and `{line}` to fill in."""
+    outlines: tuple[ModuleOutline, ...] = ()
 
     def api(self, name: ApiName) -> Api | None:
         return next((api for api in self.apis if api.name == name), None)

@@ -7,18 +7,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .errors import OpdexError, UnknownOperatorError, did_you_mean
-from .records import Api, Library, Location, OperatorRecord
+from .records import Api, Library, Location, ModuleOutline, OperatorRecord, StandIn
 from .validation import faults_of
+from .values import DTYPES
 
 if TYPE_CHECKING:
     from .declaration import Declaration
 
+_STAND_INS = (StandIn("dtype", "opdex.types.DTypeLike"), StandIn("numbers", "opdex.types.Numbers"))
+_DYNAMIC_MEMBERS = (
+    "import numpy",
+    "from typing import Any",
+    "from opdex.dynamic._values import as_batch, as_tensor, batch, tensor",
+    "from opdex.runtime.eager import get_num_threads, set_num_threads",
+    *(f"{name}: numpy.dtype[Any]" for name in DTYPES),
+)
 OPDEX = Library(
     name="opdex",
     apis=(
-        Api("fn", "opdex.fn", "opdex.DataNode"),
-        Api("ops", "opdex.ops", "opdex.DataNode"),
-        Api("dynamic", "opdex.dynamic", "opdex.dynamic.Tensor", "opdex.dynamic.Batch"),
+        Api("fn", "opdex.fn", "opdex.DataNode", stand_ins=_STAND_INS),
+        Api("ops", "opdex.ops", "opdex.DataNode", stand_ins=_STAND_INS),
+        Api(
+            "dynamic",
+            "opdex.dynamic",
+            "opdex.dynamic.Tensor",
+            "opdex.dynamic.Batch",
+            reader="opdex.dynamic._readers.Reader",
+            stand_ins=(*_STAND_INS, StandIn("mixed", "opdex.runtime.memory.Gpu")),
+        ),
+    ),
+    outlines=(
+        ModuleOutline("opdex.dynamic", "\n".join(_DYNAMIC_MEMBERS)),
+        ModuleOutline("opdex.dynamic.random", "from opdex.runtime.rng import RNG, get_default_rng, set_seed"),
     ),
     runs_on_opdex=True,
 )

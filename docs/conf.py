@@ -10,6 +10,7 @@ extensions = [
     "opdex_docgen.sphinxext",
     "opdex_docgen.sphinxext.mathml",
     "opdex_docgen.sphinxext.command_line",
+    "opdex_docgen.lint.manual",
 ]
 
 opdex_source = "opdex"

@@ -1,5 +1,6 @@
 """A finding of `opdex lint` or `opdex verify`, and the formats that CI systems read."""
 
+import functools
 import importlib.metadata
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -48,7 +49,8 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
         return one_line(f"{place}{self.where}: {self.message} [{self.label}]")
 
 
-def render(template: str, **values: Any) -> str:
+@functools.cache
+def _templates() -> jinja2.Environment:
     loader = jinja2.PackageLoader("opdex_docgen")
     templates = jinja2.Environment(
         loader=loader,
@@ -58,7 +60,11 @@ def render(template: str, **values: Any) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["one_line"] = one_line
-    return templates.get_template(template).render(values)
+    return templates
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
 
 
 def file_of(registry: Registry, operator: str, location: Location) -> str:

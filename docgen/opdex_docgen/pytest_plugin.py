@@ -3,7 +3,9 @@
 pytest imports this module in every run of every project, so it imports nothing of opdex until it is asked to.
 """
 
-from collections.abc import Generator, Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -22,21 +24,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("opdex_verify", f"Sources to verify when pytest is given no paths: {what}.", type="args")
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_collection_modifyitems(
-    session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
-) -> Generator[None]:
-    sources = config.getoption("opdex_verify")
-    if not sources and config.args_source != pytest.Config.ArgsSource.ARGS:
-        # A file in the settings is relative to them, wherever pytest is started.
-        sources = [
-            str(config.rootpath / each) if each.endswith(".py") else each for each in config.getini("opdex_verify")
-        ]
+@pytest.hookimpl(tryfirst=True)  # so that -k and --deselect see the new items
+def pytest_collection_modifyitems(session: pytest.Session, config: pytest.Config, items: list[pytest.Item]) -> None:
+    sources, configured = config.getoption("opdex_verify"), config.getini("opdex_verify")
+    if configured and not sources and config.args_source != pytest.Config.ArgsSource.ARGS:
+        # A path in the settings is relative to them, wherever pytest is started.
+        sources = [str(config.rootpath / each) if each.endswith(".py") or "/" in each else each for each in configured]
     for source in dict.fromkeys(sources):
         for item in _items_of(session, source):
             items.append(item)
             config.hook.pytest_itemcollected(item=item)
-    return (yield)  # Now -k and --deselect see the new items too.
 
 
 def _items_of(session: pytest.Session, source: str) -> Iterator[pytest.Item]:
@@ -54,7 +51,7 @@ def _items_of(session: pytest.Session, source: str) -> Iterator[pytest.Item]:
 
 
 class OperatorItem(pytest.Item):
-    def __init__(self, *, registry: "Registry", **keywords: Any) -> None:
+    def __init__(self, *, registry: Registry, **keywords: Any) -> None:
         super().__init__(**keywords)
         self._registry = registry
         self.extra_keyword_matches.add("opdex-verify")

@@ -30,6 +30,19 @@ class Passage:
     location: Location | None
     record: FieldRecord | None = None
 
+    @property
+    def name(self) -> str:
+        """The name of the field, or of the operator without its module."""
+        return self.record.name if self.record else self.operator.name.rpartition(".")[2]
+
+    @property
+    def is_superseded(self) -> bool:
+        """What it describes is deprecated, or another name of something else."""
+        described = self.record or self.operator
+        return isinstance(described, ArgumentRecord | OperatorRecord) and bool(
+            described.deprecated or described.alias_of
+        )
+
 
 class Corpus:
     """What a rule is given."""

@@ -72,6 +72,7 @@ class OperatorNames:
             for (each, known), operator in self._by_name.items()
             if each == api and not (operator.hidden or operator.deprecated)
         ]
+        current = [known for known in current if known.islower()] if relative.islower() and not api else current
         prefix = name.removesuffix(relative)
         moved = [known for known in current if known.endswith(f".{relative}")]
         nearest = did_you_mean(relative, current)

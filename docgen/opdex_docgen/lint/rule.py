@@ -1,12 +1,15 @@
 """What a rule is: a function that yields faults, with a code, a name and its own docs."""
 
 import inspect
+import itertools
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from .corpus import Corpus, Passage
 from .text import Text
+
+MAX_PER_TEXT = 50
 
 
 class Fault(NamedTuple):
@@ -54,5 +57,5 @@ def rule(code: str, *, bad: str, good: str, language: str = "python") -> Callabl
 def in_each_text(corpus: Corpus, faults_of: Callable[[Text], Iterable[tuple[str, str]]]) -> Iterator[Fault]:
     """Look at each different text once, and yield its (subject, message) pairs for every passage that has it."""
     for text, passages in corpus.sharing.items():
-        for subject, message in faults_of(text):
+        for subject, message in itertools.islice(faults_of(text), MAX_PER_TEXT):
             yield from (Fault(passage, subject, message) for passage in passages)

@@ -65,7 +65,7 @@ def _finding(registry: Registry, rule: Rule, fault: Fault) -> Finding:
         field=passage.field,
         subject=fault.subject,
         message=fault.message,
-        file=location and file_of(registry, name, location),
+        file=file_of(registry, name, location) if location else None,
         line=_line_of(registry, fault),
     )
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from opdex_docgen.markup import MAX_DOC_LENGTH
+
 CODE = "\ufffc"
 """Stands in the prose for each character of inline code, math or an address."""
 
@@ -44,7 +46,8 @@ class Text:
     def __init__(self, doc: str, markup: str) -> None:
         self.doc = doc
         self.markup = markup
-        self.body = _without_blocks(doc, markup)
+        # The site shows a longer doc as it is, and that is all that the lint has to say about it.
+        self.body = _without_blocks(doc, markup) if len(doc) <= MAX_DOC_LENGTH else ""
         self.code_spans = tuple(_code_spans(self.body))
         prose = _INLINE_CODE.sub(lambda match: CODE * len(match[0]), self.body)
         self.prose = _ADDRESS.sub(lambda match: CODE * len(match[0]), prose)
@@ -73,7 +76,9 @@ class Text:
         )
 
     def sentence_at(self, offset: int) -> str:
-        return next((self.body[start:end] for start, end in self.sentences if start <= offset < end), "")
+        """Return the sentence around an offset, or the nearer part of a very long one."""
+        start, end = next((each for each in self.sentences if offset < each[1]), (0, 0))
+        return self.body[max(start, offset - 400) : min(end, offset + 400)]
 
     def excerpt(self, start: int, end: int) -> str:
         """Return the whole words that a range touches, on one line."""

@@ -37,6 +37,7 @@ def english_words() -> frozenset[str]:
     return frozenset(re.findall(r"[a-z]+", " ".join(set(misspellings().values()))))
 
 
+@functools.lru_cache(maxsize=65536)
 def stem(word: str) -> str:
     """Return a word in lower case without its ending, so that "sizes", "sized" and "size" agree."""
     word = word.lower()

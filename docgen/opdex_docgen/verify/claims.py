@@ -35,10 +35,10 @@ class _Sample(NamedTuple):
 def lies_in(record: OperatorRecord, run: Run) -> Iterator[Lie]:
     """Yield each way in which a run contradicts the operator's docs."""
     promised = outputs_of(record, run.values, len(run.trial.inputs))
-    if run.count is not None and run.count != len(promised):
+    if run.returned is not None and run.returned != len(promised):
         names = join_words([repr(output.name) for output in promised if output.name], "and")
         message = f"The docs promise {len(promised)} output{'s' * (len(promised) != 1)}{f' ({names})' if names else ''}"
-        yield Lie("wrong-count", None, f"{message}, but the kernel returned {run.count}")
+        yield Lie("wrong-count", None, f"{message}, but the kernel returned {run.returned}")
     if run.error is not None:
         return
     inputs = list(zip(run.trial.declared_inputs(record), run.trial.inputs, strict=True))

@@ -45,8 +45,8 @@ class Exercise:
             if output.when is not None:
                 start = len(self.runs)
                 for candidates in self._switches.settings_of(output.when):
-                    if (trial := self._first_working(candidates)) and trial.changes:
-                        self._first_working(resized(self._record, trial))
+                    if (switched := self._first_working(candidates)) and switched.changes:
+                        self._first_working(resized(self._record, switched))
                 for state in (True, False):
                     if not any(self._switches.holds(output.when, run.trial) == state for run in self._completed()):
                         condition = condition_text(self._record, output.when).replace("``", "").replace("`", "'")

@@ -84,7 +84,7 @@ def verify_operator(registry: Registry, name: str) -> Result:
 
 
 def _exercise(registry: Registry, record: OperatorRecord, trials: Sequence[Trial], result: Result) -> list[Lie]:
-    lies: dict[object, Lie] = {}
+    lies: dict[tuple[str, object], Lie] = {}
     for device in record.devices if trials else ():
         exercise = Exercise(registry.declarations[record.name], trials, device)
         try:
@@ -102,7 +102,8 @@ def _exercise(registry: Registry, record: OperatorRecord, trials: Sequence[Trial
 def _distinct(trials: Sequence[Trial]) -> list[Trial]:
     """Return the calls, with those that bring new arguments, dtypes or axes before a pipeline's later batches."""
     seen = set()
-    new, repeats = [], []
+    new: list[Trial] = []
+    repeats: list[Trial] = []
     for trial in trials:
         key = repr((trial.arguments, [(batch.dtype, batch.ndim, batch.layout) for batch in trial.inputs]))
         (repeats if key in seen else new).append(trial)

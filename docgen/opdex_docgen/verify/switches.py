@@ -1,6 +1,7 @@
 """Calls like an example's, but with other arguments: conditions on and off, other counts, dtypes and choices."""
 
 import contextlib
+import enum
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -35,16 +36,11 @@ class Switches:
     def settings_of(self, condition: Condition) -> Iterator[Iterator[Trial]]:
         """For each way to set a condition's tests, yield the calls that might do it. One that runs is enough."""
         tests = list(dict.fromkeys(tests_of(condition)))
-        for states in itertools.product((True, False), repeat=len(tests)):
-            if len(tests) <= MAX_TESTS_AT_ONCE or min(states.count(True), states.count(False)) < 2:
-                wanted = list(zip(tests, states, strict=True))
-                candidates = (trial for example in self._nearest(wanted) for trial in self._set_all(example, wanted))
-                fitting = (
-                    trial for trial in candidates if all(self.holds(test, trial) == state for test, state in wanted)
-                )
-                yield itertools.islice(fitting, MAX_CANDIDATES)
-            elif len(tests) > 2 * MAX_TESTS_AT_ONCE + 6:
-                return
+        for states in _combinations(len(tests)):
+            wanted = list(zip(tests, states, strict=True))
+            candidates = (trial for example in self._nearest(wanted) for trial in self._set_all(example, wanted))
+            fitting = (trial for trial in candidates if all(self.holds(test, trial) == on for test, on in wanted))
+            yield itertools.islice(fitting, MAX_CANDIDATES)
 
     def _nearest(self, wanted: Sequence[tuple[Test, bool]]) -> list[Trial]:
         return sorted(self._examples, key=lambda trial: sum(self.holds(test, trial) != state for test, state in wanted))
@@ -95,8 +91,8 @@ class Switches:
     def _live(self, name: str, plain: Any) -> Any:
         """Return the Python value behind a record's plain one, which has an enum member's name."""
         known = (self._defaults.get(name), *(example.arguments.get(name) for example in self._examples))
-        members = next((type(value).__members__ for value in known if hasattr(type(value), "__members__")), {})
-        return members.get(plain, plain) if isinstance(plain, str) else plain
+        kind = next((type(value) for value in known if isinstance(value, enum.Enum)), None)
+        return kind.__members__.get(plain, plain) if kind and isinstance(plain, str) else plain
 
     def _values(self, name: str) -> list[Any]:
         argument = self._record.argument(name)
@@ -130,6 +126,15 @@ class Switches:
                 current = trial.arguments.get(argument.name, self._defaults.get(argument.name))
                 values = (self._live(argument.name, value) for value in _made_up(argument, argument.type))
                 yield from self._with_each(trial, argument.name, (value for value in values if value is not current))
+
+
+def _combinations(count: int) -> Iterable[tuple[bool, ...]]:
+    """Return every way to set some tests or, if they are many, the ways in which at most one differs from the rest."""
+    if count <= MAX_TESTS_AT_ONCE:
+        return itertools.product((True, False), repeat=count)
+    return (
+        tuple(rest ^ (index == odd) for index in range(count)) for rest in (True, False) for odd in range(-1, count)
+    )
 
 
 def _made_up(argument: ArgumentRecord, type_: ValueType) -> list[Any]:

@@ -62,7 +62,7 @@ class Run(NamedTuple):
     values: Mapping[str, Any]
     """Every argument's value, defaults included."""
     outputs: tuple[Batch, ...] = ()
-    count: int | None = None
+    returned: int | None = None
     """How many outputs the kernel returned, if it got that far."""
     error: Exception | None = None
 
@@ -99,5 +99,5 @@ def run_trial(declaration: Declaration, trial: Trial, device: Device) -> Run:
     except MissingDependencyError:
         raise
     except Exception as error:
-        return Run(trial, values, count=next(iter(counts), None), error=error)
+        return Run(trial, values, returned=next(iter(counts), None), error=error)
     return Run(trial, values, outputs, len(outputs))

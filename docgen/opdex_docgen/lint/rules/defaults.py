@@ -41,6 +41,7 @@ _NAMED_CLAIMS = [
         rf"\b[Bb]y\s+default,?\s+[`'\"]*(?P<name>\w+)[`'\"]*\s+(?:is|=)\s+{_VALUE}",
     )
 ]
+_FOLLOWS_INPUT = re.compile(r"\b(?:not (?:set|specified|given)|[Ll]eft out|[Bb]y default), the (input(?:'s)? d?type)")
 _TRUTH = {"true": True, "false": False}
 _NUMERALS = {"zero": 0, "one": 1}
 _SWITCH = {"on": True, "off": False, "enabled": True, "disabled": False}
@@ -61,12 +62,14 @@ def wrong_default(corpus: Corpus) -> Iterator[Fault]:
     """
     for passage in corpus.passages:
         body = passage.text.body
-        if not re.search("efault|eft out|(?:If|When) (?:not|om|un|it)", body):
+        if not re.search("efault|eft out|not (?:set|spec|giv|prov)|omitted|unset", body):
             continue
         claims: dict[int, tuple[ArgumentRecord, str]] = {}
         if isinstance(passage.record, ArgumentRecord) and passage.role == "argument":
             for pattern in _OWN_CLAIMS:
                 claims |= {match.start("value"): (passage.record, match["value"]) for match in pattern.finditer(body)}
+            if passage.record.type.kind in ("dtype", "enum") and (match := _FOLLOWS_INPUT.search(body)):
+                claims[match.start(1)] = (passage.record, f"'{match[1]}'")
         for pattern in _NAMED_CLAIMS:
             for match in pattern.finditer(body):
                 is_marked = body[match.end("name")] in "`'\"" or "_" in match["name"] or not passage.record
@@ -75,10 +78,12 @@ def wrong_default(corpus: Corpus) -> Iterator[Fault]:
         for offset, (argument, written) in claims.items():
             if written.lower() in _NUMERALS and not re.match(r"\s*(?:[.,;()]|$)", body[offset + len(written) :]):
                 continue  # "One for each core" is no number.
-            alternative = re.search(rf"{_VALUE}\s+or\s+$", body[max(0, offset - 60) : offset])
-            if _contradicts(argument, written) and not (
-                alternative and _agrees(_read(argument, alternative["value"]), argument.default)
-            ):
+            # In "None or False (default)", both are spellings of one value.
+            other = re.search(rf"{_VALUE}\s+or\s+$", body[max(0, offset - 60) : offset])
+            is_spelling = written.strip("`").lower() in _TRUTH and isinstance(argument.default, str)
+            if is_spelling and other and _agrees(_read(argument, other["value"]), argument.default):
+                continue
+            if _contradicts(argument, written):
                 stated = written.strip("`'\"")
                 real = "it is required" if argument.required else f"it is {value_text(argument.type, argument.default)}"
                 whose = "" if argument is passage.record else f" of {argument.name!r}"
@@ -100,7 +105,7 @@ def _read(argument: ArgumentRecord, written: str) -> Any:
         name = text.strip("'\"")
         name = name.rpartition(".")[2] if argument.type.kind in ("enum", "dtype") else name
         is_choice = name in argument.type.choices or any(name in item.choices for item in argument.type.items)
-        is_marked = written[0] in "`'\"" and " " not in name
+        is_marked = written[0] in "`'\"" and (" " not in name or name.endswith("type"))
         # A doc that lists its values as plain words has the real default among them.
         listed = rf"(?:, | or |: ){re.escape(name)}\b ?(?:[,.]|\(default| or )"
         is_listed = re.search(listed, argument.doc) and re.search(rf"\b{re.escape(default)}\b", argument.doc)

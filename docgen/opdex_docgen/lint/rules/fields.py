@@ -30,12 +30,12 @@ _UNIT = re.compile(
     r"\b(?:pixels|voxels|px|[km]?hz|hertz|(?:milli|micro|nano)?seconds?|ms|minutes|bytes?|bits?|degrees?|radians?"
     r"|samples|frames|elements|points|characters|tokens|steps|cells|bins|rows|columns|db|fps"
     r"|(?:milli|centi)?met(?:er|re)s|mm|cm"
-    r"|relative|normali[sz]ed|fractions?|ratio|percent\w*|units?|index|indices|axis|axes|number of|per \w+"
+    r"|absolute|relative|normali[sz]ed|fractions?|ratio|percent\w*|units?|index|indices|axis|axes|number of|per \w+"
     r"|(?:pixel|image) (?:coordinates|positions?))\b|%|°|\b0(?:\.0)? ?(?:-|to|,|\.\.|and) ?1(?:\.0)?\b",
     re.IGNORECASE,
 )
 _UNITLESS = word_set("learning dropout decay update error drop sequence seq gram")
-_ARITHMETIC = re.compile(r"\b(?:add|subtract|scale|multipl)", re.IGNORECASE)
+_ARITHMETIC = re.compile(r"\b(?:add|subtract|scale|multipl|offset by)", re.IGNORECASE)
 _HEAD_END = word_set("of in at for to by from that which with between where along per on if when used is")
 
 
@@ -54,23 +54,27 @@ def mixed_case_name(corpus: Corpus) -> Iterator[Fault]:
     """A name's letter case is not that of the library's other names.
 
     Users cannot guess a name if they must remember its case. The convention is the one that most of the library's
-    inputs, outputs and arguments follow. Symbols from a formula, such as ``X`` or ``Y_h``, are exempt.
+    fields, or operators, follow. Symbols from a formula, such as ``X`` or ``Y_h``, are exempt.
     """
-    named = [
-        (passage, passage.record.name)
-        for passage in corpus.with_role("input", "output", "argument")
-        if passage.record
-        and not _MATH_SYMBOL.fullmatch(passage.record.name)
-        and not getattr(passage.record, "deprecated", None)
-    ]
-    styles = Counter(_case_of(name) for name in {name for _, name in named})
-    usual = max(("lower case", "camelCase", "CapitalCase"), key=lambda style: styles[style])
-    for passage, name in named:
-        fits = _case_of(name) == usual or (usual == "camelCase" and name.isalnum() and name.islower())
+    yield from _case_faults(corpus, corpus.with_role("input", "output", "argument"))
+    yield from _case_faults(corpus, corpus.with_role("operator"))
+
+
+def _case_faults(corpus: Corpus, passages: list[Passage]) -> Iterator[Fault]:
+    named = [each for each in passages if not _MATH_SYMBOL.fullmatch(each.name) and not each.is_superseded]
+    # Every operator has the shared arguments, so each name votes once.
+    styles = {name: _case_of(name) for name in sorted({passage.name for passage in named})}
+    votes = Counter(styles.values())
+    usual = max(("lower case", "camelCase", "CapitalCase"), key=lambda style: votes[style])
+    for passage in named:
+        name = passage.name
+        fits = styles[name] == usual or (usual == "camelCase" and name.isalnum() and name.islower())
         if not fits and name.lower() not in corpus.settings.accepted:
-            beside = next((other for other in field_names(passage.operator) if _case_of(other) == usual), "")
-            example = f", such as {beside!r}" if beside else ""
-            yield Fault(passage, name, f"{name!r} is in {_case_of(name)}, but most names are in {usual}{example}.")
+            nearby = (*(field_names(passage.operator) if passage.record else ()), *styles)
+            example = next(other for other in nearby if styles.get(other) == usual)
+            yield Fault(
+                passage, name, f"{name!r} is in {styles[name]}, but most names are in {usual}, as {example!r} is."
+            )
 
 
 def _case_of(name: str) -> str:
@@ -99,7 +103,8 @@ def undefined_shape_symbol(corpus: Corpus) -> Iterator[Fault]:
             for symbol in symbols_of(getattr(passage.record, "shape", None)):
                 if symbol not in defined:
                     yield Fault(passage, symbol, f"Nothing defines the shape symbol {symbol!r}. Add it to the axes.")
-        for passage in passages:
+        # The letters for a matrix's rows and columns need no words.
+        for passage in passages if not re.search("matri[xc]", operator.doc) else ():
             for match in _SHAPE_IN_PROSE.finditer(passage.text.body):
                 symbols = re.findall(r"\b[A-Z]\b", match[1] or match[2])
                 # Before image axes, N is the batch by a convention that is as well known as they are.
@@ -128,7 +133,7 @@ def missing_unit(corpus: Corpus) -> Iterator[Fault]:
 
     Pixels or a fraction, samples or seconds, degrees or radians: a wrong guess gives no error, only a wrong result.
     The rule looks at numbers whose name or opening words speak of such a quantity. It is content with ``unit=``,
-    or with a unit or a word such as "relative" in the doc.
+    or with a unit or a word such as "relative" in its doc or where the operator's doc names it.
     """
     for passage in corpus.with_role("input", "output", "argument"):
         record, text = passage.record, passage.text
@@ -140,7 +145,11 @@ def missing_unit(corpus: Corpus) -> Iterator[Fault]:
         is_named = [word for word in name if word in _QUANTITY_OF and (word == name[-1] or len(name[-1]) < 5)]
         word = next(iter(is_named or [word for word in head[-1:] if word in _QUANTITY_OF and len(head) < 5]), "")
         is_addend = word == "offset" and _ARITHMETIC.search(text.doc)
-        if not word or is_addend or _UNITLESS & {*name, *head} or _UNIT.search(f"{' '.join(name)} {text.doc}"):
+        if not word or is_addend or _UNITLESS & {*name, *head} or "sequence" in opening[:5]:
+            continue
+        overview = corpus.operator_passage(passage.operator).text
+        elsewhere = (overview.sentence_at(span.start) for span in overview.code_spans if span.text == record.name)
+        if any(map(_UNIT.search, (" ".join(name), text.doc, *elsewhere))):
             continue
         yield Fault(passage, "", f"{passage.field!r} has no unit. Say what this {_QUANTITY_OF[word]} is measured in.")
 
@@ -150,4 +159,4 @@ def _is_number(passage: Passage) -> bool:
     if not isinstance(record, ArgumentRecord):
         return getattr(record, "dtypes", ()) != ("bool",)
     kinds = {record.type.kind, *(item.kind for member in (record.type, *record.type.items) for item in member.items)}
-    return bool(kinds & {"int", "float"}) and not record.deprecated and not record.alias_of
+    return bool(kinds & {"int", "float"}) and not passage.is_superseded

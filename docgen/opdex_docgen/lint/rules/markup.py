@@ -16,7 +16,8 @@ _STRAY = {
     "Stray letter after a full stop": r"(?<![\w.])[a-z]{3,}\.[a-z]\.(?!\w)",
     "Stray punctuation on a line of its own": r"^[ \t]*[.,;][ \t]*$",
     "Doubled punctuation": (
-        rf"(?<=[\w)\]{CODE}])" r"(?:\.\.(?!\.)|,,|;;|,\.(?![.\d])|(?<=[a-z]{4})\.,|\. \.(?!\.))(?=\s|$)"
+        rf"(?<=[\w)\]{CODE}])"
+        r"(?:\.\.(?!\.)|,,|;;|,\.(?![.\d])|(?<=[a-z]{4})\.,|\. \.(?!\.))(?=\s|$)"
     ),
     "Space before punctuation": r"(?<=[a-z]{2}) [.,](?=\s|$)(?! \.)",
     "No space after the full stop": (
@@ -97,8 +98,6 @@ def stray_characters(corpus: Corpus) -> Iterator[Fault]:
     def faults_of(text: Text) -> Iterator[tuple[str, str]]:
         for what, pattern in _STRAY_PATTERNS.items():
             for match in pattern.finditer(text.prose):
-                if text.doc[match.start() : match.end()].count("`") > match[0].count(CODE):
-                    continue  # What stands before it on the line is the end of a code block.
                 excerpt = text.excerpt(*match.span())
                 yield excerpt, f"{what}: {excerpt!r}."
         if text.prose.count('"') % 2 and (last := re.search(r'(?<=[.\s])"\s*$|^\s*"(?=[^"]*$)', text.prose)):

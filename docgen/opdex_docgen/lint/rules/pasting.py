@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..corpus import Corpus, Passage
 from ..rule import Fault, rule
@@ -25,6 +25,7 @@ _OPPOSITES = (
     ("shorter", "longer"),
 )
 _SYNONYMS = [[{stem(word) for word in side.split()} for side in row] for row in _OPPOSITES]
+_SIDE_OF = {word: side for row in _SYNONYMS for side in row for word in side}
 _TYPE_NAMES = frozenset({"int", "ints", "int64", "int64s", "float", "floats", "string", "strings", "tensor", "as"})
 # As words of the prose these say nothing of a side: "in pixels", "x times".
 _TOO_COMMON = frozenset({"in", "out", "w", "h", "d", "high", "least", "first", "last"})
@@ -50,9 +51,7 @@ def pasted_text(corpus: Corpus) -> Iterator[Fault]:
     """
     families: dict[tuple[str, str], list[Passage]] = defaultdict(list)
     for passage in corpus.with_role("operator", "input", "output", "argument"):
-        described = passage.record or passage.operator
-        is_stand_in = getattr(described, "alias_of", "") or getattr(described, "deprecated", None)
-        if described.name and not is_stand_in and not is_missing(passage.text.doc):
+        if passage.name and not passage.is_superseded and not is_missing(passage.text.doc):
             owner = passage.operator.name if passage.record else passage.operator.module
             families[passage.role, owner].append(passage)
     for family in families.values():
@@ -62,18 +61,14 @@ def pasted_text(corpus: Corpus) -> Iterator[Fault]:
             yield from _leftovers(family)
 
 
-def _name(passage: Passage) -> str:
-    return passage.record.name if passage.record else passage.operator.name.rpartition(".")[2]
-
-
 def _opening(text: Text) -> list[str]:
     """Return the words of the first sentence."""
     return name_words(text.prose[slice(*text.sentences[0])]) if text.sentences else []
 
 
-def _mentions(words: list[str], word: str) -> str:
+def _mentions(words: Sequence[str], word: str) -> str:
     """Return the first of some words that expresses a word of a name, or nothing."""
-    forms = next((side for row in _SYNONYMS for side in row if stem(word) in side), {stem(word)})
+    forms = _SIDE_OF.get(stem(word), {stem(word)})
     matches = (each for each in words if stem(each) in forms or (len(word) > 2 and each.startswith(word)))
     return next((each for each in matches if each not in _TOO_COMMON), "")
 
@@ -87,55 +82,65 @@ def _copies(family: list[Passage]) -> Iterator[Fault]:
             continue
         words = name_words(text.body)
         # The original is the one whose name the text fits best.
-        original = max(twins, key=lambda twin: sum(bool(_mentions(words, word)) for word in name_words(_name(twin))))
+        original = max(twins, key=lambda twin: sum(bool(_mentions(words, word)) for word in name_words(twin.name)))
         for twin in twins:
-            own, other = (set(name_words(_name(each))) for each in (twin, original))
+            own, other = (set(name_words(each.name)) for each in (twin, original))
             differing = {word for word in own ^ other if word not in _TYPE_NAMES and not word.isdigit()}
             names_both = all(_mentions(words, word) for word in differing)
             if differing and not names_both:
                 start = " ".join(text.doc.split())[:60]
-                yield Fault(twin, _name(original), f"The text is the same as that of {_name(original)!r}: {start!r}.")
+                yield Fault(twin, original.name, f"The text is the same as that of {original.name!r}: {start!r}.")
 
 
 def _swaps(family: list[Passage]) -> Iterator[Fault]:
     by_pattern: dict[tuple[str, ...], list[tuple[str, Passage]]] = defaultdict(list)
     for passage in family:
-        words = name_words(_name(passage))
+        words = name_words(passage.name)
         for index, word in enumerate(words):
             by_pattern[(*words[:index], "*", *words[index + 1 :])].append((word, passage))
     for pattern, siblings in by_pattern.items():
-        openings = {passage: _opening(passage.text) for _, passage in siblings} if len(siblings) > 1 else {}
-        suspects = [
-            (word, passage) for word, passage in siblings if openings and not _mentions(openings[passage], word)
-        ]
-        for (word, passage), (other, sibling) in itertools.product(suspects, siblings):
-            opening, theirs = openings[passage], openings[sibling]
-            if passage.text is sibling.text or not (found := _mentions(theirs, other) and _mentions(opening, other)):
+        if len(siblings) == 1:
+            continue
+        openings = {passage: tuple(_opening(passage.text)) for _, passage in siblings}
+        by_opening = defaultdict(list)
+        for word, passage in siblings:
+            by_opening[openings[passage]].append((word, passage))
+        sided = [(word, passage) for word, passage in siblings if stem(word) in _SIDE_OF]
+        for word, passage in siblings:
+            opening = openings[passage]
+            if _mentions(opening, word):
                 continue
-            are_opposites = any(
-                all(any(stem(each) in side for side in row) for each in (word, other)) for row in _SYNONYMS
-            )
-            # An opening that several have is a common preamble, such as "Applies only to the GPU".
-            is_copy = opening == theirs and list(openings.values()).count(opening) == 2
-            if (is_copy and not _mentions(name_words(passage.text.prose), word)) or (
-                are_opposites and (len(pattern) > 1 or opening[:3] == theirs[:3])
-            ):
-                message = (
-                    f"The text says {found!r} where the name says {word!r}. Was it pasted from {_name(sibling)!r}?"
-                )
-                yield Fault(passage, _name(sibling), message)
+            # An opening that more than two have is a common preamble, such as "Applies only to the GPU".
+            is_copy = len(by_opening[opening]) == 2 and not _mentions(name_words(passage.text.prose), word)
+            opposites = [
+                (other, sibling)
+                for other, sibling in sided
+                if _are_opposites(word, other) and (len(pattern) > 1 or opening[:3] == openings[sibling][:3])
+            ]
+            for other, sibling in (*(by_opening[opening] if is_copy else ()), *opposites):
+                found = _mentions(openings[sibling], other) and _mentions(opening, other)
+                if found and passage.text is not sibling.text:
+                    source = sibling.name
+                    message = f"The text says {found!r} where the name says {word!r}. Was it pasted from {source!r}?"
+                    yield Fault(passage, source, message)
+
+
+def _are_opposites(one: str, other: str) -> bool:
+    return any(all(_SIDE_OF.get(stem(word)) in row for word in (one, other)) for row in _SYNONYMS)
 
 
 def _leftovers(family: list[Passage]) -> Iterator[Fault]:
     """Find a later sentence that two docs share and that speaks of only one of them, in parallel docs."""
     by_sentence: dict[tuple[str, ...], list[Passage]] = defaultdict(list)
     for passage in family:
-        if len(name_words(_name(passage))) == 1 and len(_name(passage)) > 3:
+        if len(name_words(passage.name)) == 1 and len(passage.name) > 3:
             for start, end in passage.text.sentences[1:]:
                 by_sentence[tuple(name_words(passage.text.prose[start:end]))].append(passage)
     for words, passages in by_sentence.items():
+        if not any(passage.name in words for passage in passages):
+            continue
         for passage, sibling in itertools.permutations(passages, 2):
-            own, other = _name(passage), _name(sibling)
+            own, other = passage.name, sibling.name
             is_parallel = [other if word == own else word for word in _opening(passage.text)] == _opening(sibling.text)
             if is_parallel and passage.text is not sibling.text and other in words and own not in words:
                 message = f"{' '.join(words)!r} speaks of {other!r}, whose doc has the same sentence."

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from opdex.schema import ArgumentRecord
-
 from ..corpus import Corpus, Passage, Role
 from ..rule import Fault, rule
 from ..text import name_words
@@ -30,7 +28,7 @@ def is_missing(doc: str) -> bool:
 
 def _is_retired(passage: Passage) -> bool:
     """Tell whether the page has a deprecation or the other name to show in place of a doc."""
-    return isinstance(passage.record, ArgumentRecord) and bool(passage.record.deprecated or passage.record.alias_of)
+    return passage.record is not None and passage.is_superseded
 
 
 def _undocumented(corpus: Corpus, role: Role) -> Iterator[Fault]:

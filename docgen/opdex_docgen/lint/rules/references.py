@@ -15,6 +15,9 @@ from ..rule import Fault, rule
 from ..text import Span, Text, name_words
 from ..words import one_edit_apart, stem, word_set
 
+MAX_NAMES = 300
+"""How many marked names of one doc are looked up."""
+
 _NAME_OR_ASSIGNMENT = re.compile(r"(?:__)?([A-Za-z]\w*)(?: ?==? ?(?:[\w.+-]+|[\"'][^\"']*[\"']|[(\[][\d\s.,-]*[)\]]))?")
 _FIELD_NOUN = r"(?:argument|parameter|attribute|option|flag)"
 _NOUN_AFTER = re.compile(rf"(?:(?:,|,? and|,? or)\s+[`'\"*]+\w+[`'\"*]+)*\s+(?:keyword\s+)?{_FIELD_NOUN}s?\b")
@@ -55,22 +58,24 @@ def unknown_argument(corpus: Corpus) -> Iterator[Fault]:
     """
     names = OperatorNames(corpus)
     fields_of = {operator.name: field_names(operator) for operator in corpus.operators}
+
+    @functools.cache
+    def owners_in(text: Text) -> dict[str, str]:
+        """Return the fields of all operators that share a text, each with the first operator that has it."""
+        sharers = (passage.operator.name for passage in reversed(corpus.sharing[text]))
+        return {field: name for name in sharers for field in fields_of[name]}
+
     for operator in corpus.operators:
         fields = fields_of[operator.name]
         own = {*fields, *_values_of(operator), *(axis.symbol for axis in operator.axes)}
         passages = corpus.passages_of[operator.name]
         for passage in passages:
             for span, word in _named_spans(passage.text):
-                if (
-                    word in own
-                    or word.lower() in corpus.settings.accepted
-                    or (span.text.startswith("__") and not operator.inputs)
-                ):
+                if word in own or word.lower() in corpus.settings.accepted:
                     continue
-                sharers = (other.operator.name for other in corpus.sharing[passage.text])
-                owner = next((name for name in sharers if word in fields_of[name]), "")
+                owner = owners_in(passage.text).get(word, "")
                 hint = _reason_to_report(passage.text, span, word, fields, owner)
-                if hint is None or (not owner and _is_defined(word, passages)):
+                if hint is None or (not owner and _is_defined(word, passages, fields)):
                     continue
                 if not names.explains(word, passage.text.sentence_at(span.start), operator):
                     yield Fault(passage, word, f"{word!r} is not an argument, input or output of this operator.{hint}")
@@ -79,7 +84,7 @@ def unknown_argument(corpus: Corpus) -> Iterator[Fault]:
 @functools.lru_cache(maxsize=4096)
 def _named_spans(text: Text) -> list[tuple[Span, str]]:
     matches = ((span, _NAME_OR_ASSIGNMENT.fullmatch(span.text)) for span in text.spans if span.style != "role")
-    return [(span, match[1]) for span, match in matches if match and len(match[1]) > 2]
+    return [(span, match[1]) for span, match in matches if match and len(match[1]) > 2][:MAX_NAMES]
 
 
 def _values_of(operator: OperatorRecord) -> Iterator[str]:
@@ -143,13 +148,16 @@ def _is_in_formula(word: str, text: Text) -> bool:
     )
 
 
-def _is_defined(word: str, passages: list[Passage]) -> bool:
-    """Tell whether the operator's docs introduce the word as a variable of their own."""
-    definition = re.compile(
-        rf"(?:\b(?:[Ww]here|[Ll]et|variables?|called|denoted by)\s+[`'\"]*{word}\b)"
-        rf"|^\W*{word}(?:\[[^]\n]*\])? += |^ *[-*] [`*]+{word}[`*]+",
-        re.MULTILINE,
-    )
+def _is_defined(word: str, passages: list[Passage], fields: list[str]) -> bool:
+    """Tell whether the operator's docs introduce the word as a variable or a value of their own."""
+    forms = [
+        rf"\b(?:[Ww]here|[Ll]et|variables?|called|denoted by)\s+[`'\"]*{word}\b",
+        rf"\b{word}[`'\"]* (?:being|denotes|stands for)\b",
+        rf"^[ `*-]*{word}(?:\[[^]\n]*\])? += ",
+    ]
+    if not any(_is_slip(word, field) for field in fields):
+        forms.append(rf"^ *[-*] [`*]+{word}[`*]+")
+    definition = re.compile("|".join(forms), re.MULTILINE)
     return any(word in passage.text.doc and definition.search(passage.text.doc) for passage in passages)
 
 
@@ -193,7 +201,7 @@ def deprecated_reference(corpus: Corpus) -> Iterator[Fault]:
     names = OperatorNames(corpus)
     for passage in corpus.passages:
         text, operator = passage.text, passage.operator
-        if operator.deprecated or passage.role == "deprecation" or getattr(passage.record, "deprecated", None):
+        if operator.deprecated or passage.role == "deprecation" or passage.is_superseded:
             continue
         targets: list[tuple[str, OperatorRecord | ArgumentRecord | None]] = [
             *((name, names.find(name)) for name in names.mentioned_in(text)),
@@ -203,12 +211,9 @@ def deprecated_reference(corpus: Corpus) -> Iterator[Fault]:
                 if span.style in ("single", "double")
             ),
         ]
+        data_names = [each.name for each in operator.inputs] + [each.name for each in operator.outputs]
         for name, target in targets:
-            if (
-                target is None
-                or not target.deprecated
-                or any(name == each.name for each in (*operator.inputs, *operator.outputs))
-            ):
+            if target is None or not target.deprecated or name in data_names:
                 continue
             if not _SAYS_DEPRECATED.search(text.sentence_at(text.body.find(name))):
                 yield Fault(passage, name, f"{name!r} is deprecated.{_onward_advice(target.deprecated)}")

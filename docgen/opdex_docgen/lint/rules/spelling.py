@@ -55,7 +55,7 @@ def typo(corpus: Corpus) -> Iterator[Fault]:
     }
 
     def faults_of(text: Text) -> Iterator[tuple[str, str]]:
-        for word in set(text.words):
+        for word in dict.fromkeys(text.words):
             right = suggestion(corpus, word) or run_together.get(word.lower())
             # A short word is more likely an acronym or a variable, unless other words stand around it.
             if right and (
@@ -197,7 +197,7 @@ def misspelt_name(corpus: Corpus) -> Iterator[Fault]:
     """
     for passage in corpus.with_role("operator", "input", "output", "argument"):
         name = passage.record.name if passage.record else passage.operator.name
-        if getattr(passage.record or passage.operator, "deprecated", None):
+        if passage.is_superseded:
             continue
         for word in name_words(name):
             if len(word) < 4 or not word.isalpha() or word in corpus.settings.accepted:

@@ -93,11 +93,12 @@ class OperatorNames:
     def _mentioned_in(self, text: Text) -> list[str]:
         """Return the names in a text that are meant as operators."""
         names = [name for name in _DOTTED.findall(text.doc) if self._split(name)[0]]
+        dotted = [name for name in _DOTTED.findall(text.prose) if name.islower() and len(name) > 4]
         for span in text.code_spans:
             name = span.text.partition("(")[0]
-            if _DOTTED.fullmatch(name):
-                if not self.is_foreign(name) and name.rpartition(".")[2] not in _FILE_ENDINGS:
-                    names.append(name)
-            elif name.isidentifier() and _CALLED_OPERATOR.match(text.body, span.end):
+            if span.style == "operator" or (name.isidentifier() and _CALLED_OPERATOR.match(text.body, span.end)):
                 names.append(name)
+            elif _DOTTED.fullmatch(name):
+                dotted.append(name)
+        names += [name for name in dotted if name.rpartition(".")[2] not in _FILE_ENDINGS and not self.is_foreign(name)]
         return list(dict.fromkeys(names))

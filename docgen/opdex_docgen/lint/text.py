@@ -10,7 +10,7 @@ from opdex_docgen.markup import MAX_DOC_LENGTH
 CODE = "\ufffc"
 """Stands in the prose for each character of inline code, math or an address."""
 
-SpanStyle = Literal["single", "double", "role", "quoted", "emphasis", "bare"]
+SpanStyle = Literal["single", "double", "role", "operator", "quoted", "emphasis", "bare"]
 
 _RST_BLOCK_START = re.compile(r"\s*\.\. (?:code|code-block|sourcecode|math|parsed-literal|doctest|testcode)::")
 _RST_DIRECTIVE = re.compile(r"^ *(?:[-*] +)?\.\. [\w:-]+::", re.MULTILINE)
@@ -125,6 +125,7 @@ def _code_spans(body: str) -> Iterator[Span]:
         if match["link"] or match["role"] in (":math:", ":ref:", ":doc:", ":term:"):
             continue
         if match["role"]:
-            yield Span(text.rpartition("<")[2].strip("~!>"), "role", *match.span())
+            style: SpanStyle = "operator" if match["role"].endswith(":op:") else "role"
+            yield Span(text.rpartition("<")[2].strip("~!>"), style, *match.span())
         else:
             yield Span(text, "single" if match["ticks"] == "`" else "double", *match.span())

@@ -19,9 +19,9 @@ _SHAPE_IN_PROSE = re.compile(
 )
 
 _QUANTITIES = {
-    "position": "position offset coordinate coordinates origin anchor",
+    "position": "position offset coordinate coordinates origin anchor start end",
     "length": "length width height radius diameter distance margin thickness",
-    "time": "duration timeout delay timestamp timestamps latency",
+    "time": "duration timeout delay timestamp timestamps latency time",
     "rate": "rate rates frequency freq speed",
     "angle": "angle phase",
 }
@@ -34,6 +34,13 @@ _UNIT = re.compile(
     r"|(?:pixel|image) (?:coordinates|positions?))\b|%|°|\b0(?:\.0)? ?(?:-|to|,|\.\.|and) ?1(?:\.0)?\b",
     re.IGNORECASE,
 )
+# "Samples" and "pixels" are in many docs, and are no unit of these.
+_UNIT_OF = {
+    "rate": re.compile(
+        r"\b(?:[km]?hz|hertz|per \w+|[fb]ps|kbps|relative|normali[sz]ed|ratio|fraction|units?)\b|/s\b|%", re.I
+    ),
+    "angle": re.compile(r"\b(?:degrees?|radians?|turns)\b|°", re.I),
+}
 _UNITLESS = word_set("learning dropout decay update error drop sequence seq gram")
 _ARITHMETIC = re.compile(r"\b(?:add|subtract|scale|multipl|offset by)", re.IGNORECASE)
 _HEAD_END = word_set("of in at for to by from that which with between where along per on if when used is")
@@ -144,12 +151,14 @@ def missing_unit(corpus: Corpus) -> Iterator[Fault]:
         head = opening[: next((index for index, word in enumerate(opening) if word in _HEAD_END), None)]
         is_named = [word for word in name if word in _QUANTITY_OF and (word == name[-1] or len(name[-1]) < 5)]
         word = next(iter(is_named or [word for word in head[-1:] if word in _QUANTITY_OF and len(head) < 5]), "")
+        if word in ("start", "end") and passage.role != "argument":
+            continue
         is_addend = word == "offset" and _ARITHMETIC.search(text.doc)
         if not word or is_addend or _UNITLESS & {*name, *head} or "sequence" in opening[:5]:
             continue
         overview = corpus.operator_passage(passage.operator).text
         elsewhere = (overview.sentence_at(span.start) for span in overview.code_spans if span.text == record.name)
-        if any(map(_UNIT.search, (" ".join(name), text.doc, *elsewhere))):
+        if any(map(_UNIT_OF.get(_QUANTITY_OF[word], _UNIT).search, (" ".join(name), text.doc, *elsewhere))):
             continue
         yield Fault(passage, "", f"{passage.field!r} has no unit. Say what this {_QUANTITY_OF[word]} is measured in.")
 

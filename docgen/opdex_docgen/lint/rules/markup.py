@@ -14,6 +14,7 @@ from ..text import CODE, Text
 _ABBREVIATIONS = r"(?<!\betc)(?<!\bvs)(?<!\bcf)(?<!\bal)(?<!\bapprox)(?<!\bresp)(?<!\bincl)(?<!\bmax)(?<!\bmin)"
 _STRAY = {
     "Stray letter after a full stop": r"(?<![\w.])[a-z]{3,}\.[a-z]\.(?!\w)",
+    "Stray characters at the end": r"(?<=[a-z]{3})\.(?!::) ?(?:[a-z]|[;:~#@^|/<>?!]{1,3}| [a-z]\.)\s*\Z",
     "Stray punctuation on a line of its own": r"^[ \t]*[.,;][ \t]*$",
     "Doubled punctuation": (
         rf"(?<=[\w)\]{CODE}])"

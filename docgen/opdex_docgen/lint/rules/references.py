@@ -83,7 +83,11 @@ def unknown_argument(corpus: Corpus) -> Iterator[Fault]:
 
 @functools.lru_cache(maxsize=4096)
 def _named_spans(text: Text) -> list[tuple[Span, str]]:
-    matches = ((span, _NAME_OR_ASSIGNMENT.fullmatch(span.text)) for span in text.spans if span.style != "role")
+    matches = (
+        (span, _NAME_OR_ASSIGNMENT.fullmatch(span.text))
+        for span in text.spans
+        if span.style not in ("role", "operator")
+    )
     return [(span, match[1]) for span, match in matches if match and len(match[1]) > 2][:MAX_NAMES]
 
 
@@ -178,7 +182,10 @@ def unknown_operator(corpus: Corpus) -> Iterator[Fault]:
         for name in names.mentioned_in(text):
             if names.find(name) is None and not names.is_other_member(name):
                 for passage in passages:
-                    if name not in field_names(passage.operator) and names.find(name, passage.operator) is None:
+                    if (
+                        name.partition(".")[0] not in field_names(passage.operator)
+                        and names.find(name, passage.operator) is None
+                    ):
                         yield Fault(passage, name, f"There is no operator {name!r}.{names.hint(name)}")
 
 

@@ -226,7 +226,7 @@ def _spelling_in_doc(corpus: Corpus, word: str, name: str, text: Text) -> str:
             or not one_edit_apart(word, near)
         ):
             continue
-        in_same_phrase = any(stem(each) in others for each in prose[max(0, index - 1) : index + 2])
+        in_same_phrase = any(stem(each) in others for each in prose[max(0, index - 3) : index + 4])
         if in_same_phrase or word not in english_words():
             return repr(near)
     return ""

@@ -23,6 +23,9 @@ class Fact(NamedTuple):
     style: str = "plain"
 
 
+REQUIRED = Fact("required", style="required")
+
+
 class Entry(NamedTuple):
     """An input, argument, output or type variable. `type` and `note` are in the notation of `opdex.schema.wording`."""
 
@@ -137,7 +140,7 @@ def _argument_entry(argument: ArgumentRecord) -> Entry:
         has_default and Fact("default", wording.value_text(argument.type, argument.default)),
         Fact(limits) if limits else None,
         Fact(f"in {argument.unit}") if argument.unit else None,
-        argument.required and Fact("required", style="required"),
+        argument.required and REQUIRED,
         argument.tensor and Fact("per sample", style="sample"),
         argument.per_frame and Fact("per frame", style="sample"),
         Fact(f"{wording.join_words(list(argument.apis), 'and')} only", style="soft") if argument.apis else None,

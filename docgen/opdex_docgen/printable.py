@@ -14,3 +14,14 @@ def printable(text: str) -> str:
 def one_line(text: str) -> str:
     """Return printable text with each run of white space as one space."""
     return printable(re.sub(r"\s+", " ", text))
+
+
+def code(text: str) -> str:
+    """Return somebody else's text as inline code that it cannot break out of."""
+    inner = one_line(text).replace("`", r"\x60").strip()
+    return f"``{inner or repr(inner)}``"
+
+
+def mention(name: str) -> str:
+    """Return a name in single backticks, or as code if it is no name."""
+    return f"`{name}`" if all(part.isidentifier() for part in name.split(".")) else code(name)

@@ -1,6 +1,6 @@
 """One operator's docs for the terminal. Every string goes through `Text`, so none is read as rich's markup."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from docutils import nodes
 from rich.console import Group, RenderableType
@@ -77,7 +77,7 @@ def _hanging(rows: Iterable[tuple[RenderableType, ...]], gap: int = 0) -> Table:
     return grid
 
 
-def _section(title: str, parts: list[RenderableType]) -> list[RenderableType]:
+def _section(title: str, parts: Sequence[RenderableType]) -> list[RenderableType]:
     return [Group(Text(one_line(title), "bold"), _indented(_spaced(parts)))] if parts else []
 
 

@@ -1,4 +1,5 @@
 import contextlib
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def _progress_bar() -> "Iterator[Progress]":
-    if not click.get_text_stream("stderr").isatty():
+    if not sys.stderr.isatty():
         yield lambda *_: None
         return
     from rich import console, progress

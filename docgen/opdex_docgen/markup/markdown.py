@@ -3,13 +3,14 @@
 import itertools
 import re
 from collections.abc import Callable
+from urllib.parse import unquote
 
 from docutils import nodes
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from .model import Parsed, Problem, code_block, formula, link_or_text, mention
+from .model import Parsed, Problem, code_block, formula, is_web_address, link_or_text, mention
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": True}).enable(["table"]).disable("html_block")
 _MARKDOWN.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True)
@@ -114,6 +115,12 @@ class _Converter:
                 return [(nodes.emphasis if node.type == "em" else nodes.strong)("", "", *children)]
             case "link" | "image":
                 address = str(node.attrs.get("href") or node.attrs.get("src") or "")
+                if before[-1:].isalnum() and not is_web_address(address):
+                    return [
+                        nodes.Text("["),
+                        *self.inlines(node, in_link=in_link),
+                        nodes.Text(f"]({unquote(address)})"),
+                    ]  # f[i](x)
                 label = self.inlines(node, in_link=True) or [nodes.Text(address)]
                 return label if in_link else link_or_text(address, label)
             case "math_inline" | "math_inline_double":

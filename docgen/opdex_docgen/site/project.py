@@ -1,7 +1,6 @@
 """The Sphinx project behind `opdex docs`."""
 
 import contextlib
-import functools
 import gc
 import io
 import re
@@ -9,11 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import click
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.errors import ConfigError
-from sphinx.search.en import SearchEnglish
-from sphinx.util.console import strip_escape_sequences
 from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from opdex.schema import OpdexError
@@ -43,6 +41,7 @@ def _settings(subject: Subject) -> dict[str, Any]:
         "html_use_index": False,
         "show_warning_types": False,
         "smartquotes": False,
+        "templates_path": [],  # The theme appends to it, and the default list is shared by the whole process.
     }
 
 
@@ -64,14 +63,6 @@ def _rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*thresholds)
-
-
-class _English(SearchEnglish):
-    """Sphinx stems each word again on every page, in pure Python, which takes a fifth of a build."""
-
-    def __init__(self, options: dict[str, str]) -> None:
-        super().__init__(options)
-        self.stemmer.stemWord = functools.cache(self.stemmer.stemWord)
 
 
 class _Watcher:
@@ -113,11 +104,10 @@ def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bo
         reference = reference_of(app.env)
         pages, assets = {*reference.pages, *declaration_pages(reference), "search"}, _assets(app)
         refuse_to_overwrite(folder, sorted(pages), assets)
-        app.add_search_language(_English)
         watcher = _Watcher(app, progress)
         app.build(force_all=afresh)
     remove_other_pages(folder, pages)
     # The generated sources are no place for a user to look.
     place = re.compile(rf"^(?:{re.escape(str(sources))}.*?: )?WARNING: ")
-    warnings = [place.sub("", line) for line in strip_escape_sequences(log.getvalue()).splitlines() if line]
+    warnings = [place.sub("", line) for line in click.unstyle(log.getvalue()).splitlines() if line]
     return Built(watcher.written, warnings), [*(f"{page}.html" for page in pages), *assets]

@@ -1,5 +1,7 @@
 """Serving a site on this machine, and building it again and reloading the browser when its source changes."""
 
+import logging
+import os
 import socket
 import subprocess
 import sys
@@ -44,6 +46,12 @@ class _Unrelated(IgnoreFilter):  # type: ignore[misc]
         return path not in self.files and not is_code
 
 
+class _Site(StaticFiles):
+    def lookup_path(self, path: str) -> tuple[str, os.stat_result | None]:
+        # `-o .` is a fair choice, and must not serve .git or .env. The build's cache is no part of the site either.
+        return ("", None) if any(part.startswith(".") for part in Path(path).parts) else super().lookup_path(path)
+
+
 def listen(port: int) -> socket.socket:
     try:
         return socket.create_server((_HOST, port))
@@ -53,12 +61,13 @@ def listen(port: int) -> socket.socket:
 
 def serve(site: Path, listener: socket.socket, watched: Sequence[Path], arguments: Sequence[str]) -> None:
     """Serve until interrupted. `arguments` are those of the `opdex docs` that builds the site."""
+    logging.getLogger("watchfiles").setLevel(logging.WARNING)  # A dependency of the theme turns on all logging.
     files = {path.resolve() for path in watched}
     # Folders, not files: many editors save by putting a new file in the old one's place.
     folders = sorted({file.parent for file in files}) or [site]
     watcher = RebuildServer(folders, _Unrelated(files, site), _Rebuild(arguments))
     application = Starlette(
-        routes=[WebSocketRoute("/websocket-reload", watcher), Mount("/", StaticFiles(directory=site, html=True))],
+        routes=[WebSocketRoute("/websocket-reload", watcher), Mount("/", _Site(directory=site, html=True))],
         middleware=[Middleware(JavascriptInjectorMiddleware, ws_url=f"{_HOST}:{listener.getsockname()[1]}")],
         lifespan=watcher.lifespan,
     )

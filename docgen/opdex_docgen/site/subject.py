@@ -28,17 +28,18 @@ class Subject:
     """None where there is no earlier version to compare with."""
 
     @functools.cached_property
-    def _added(self) -> dict[str, list[str]]:
-        added: dict[str, list[str]] = {}
+    def _added(self) -> dict[str, list[tuple[str, str]]]:
+        added: dict[str, list[tuple[str, str]]] = {}
         for change in self.changes or ():
             if change.section == "added":
-                added.setdefault(change.operator, []).append(change.field)
+                added.setdefault(change.operator, []).append((change.role, change.field))
         return added
 
     def is_new(self, operator: str) -> bool:
-        return "" in self.new_fields(operator)
+        return ("operator", "") in self.additions(operator)
 
-    def new_fields(self, operator: str) -> list[str]:
+    def additions(self, operator: str) -> list[tuple[str, str]]:
+        """Return the role and name of each new part of an operator, as in ("argument", "level")."""
         return self._added.get(operator, [])
 
 
@@ -59,7 +60,9 @@ def load_subject(
         if since is not None:
             from ..diff import compare
 
-            changes = compare(load_source(os.fspath(since)), registry)
+            earlier = load_source(os.fspath(since))
+            listed = {operator.name for side in (earlier, registry) for operator in side.visible()}
+            changes = [change for change in compare(earlier, registry) if change.operator in listed]
     title, source_url = title or settings.get("title", ""), source_url or settings.get("source-url", "")
     if not isinstance(title, str) or not isinstance(source_url, str):
         raise OpdexError(f"{path}: in [tool.opdex], title and source-url must be strings.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
-from . import declarations, elements, freshness, navigation, pages, reference
+from . import declarations, elements, freshness, navigation, pages, reference, search
 from .domain import OpdexDomain
 from .reference import registry_of
 from .rendering import RenderDeferred, is_foreign_reference
@@ -38,6 +38,7 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_html_theme("opdex", str(_FOLDER / "theme"))
     elements.register(app)
 
+    app.connect("config-inited", search.set_language)
     app.connect("builder-inited", _add_assets)
     app.connect("builder-inited", reference.load, priority=100)
     app.connect("builder-inited", pages.write_sources, priority=600)

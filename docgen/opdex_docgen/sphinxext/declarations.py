@@ -40,7 +40,8 @@ def declaration_link(reference: Reference, operator: OperatorRecord) -> Declarat
     if path is None or not path.is_file():
         return DeclarationLink(str(location))
     stem = quote(location.file.replace("/", "."), safe="").replace("%", "-")
-    return DeclarationLink(location.file, page=f"{reference.folder or '_opdex/'}source/{stem}")
+    folder = "_opdex/" if reference.folder is None else reference.folder
+    return DeclarationLink(location.file, page=f"{folder}source/{stem}")
 
 
 def declaration_pages(reference: Reference) -> dict[str, list[OperatorRecord]]:

@@ -1,5 +1,7 @@
 """The directives. They lay out sections and register targets; `rendering` fills in the rest at write time."""
 
+from typing import Any
+
 from docutils import nodes
 from docutils.parsers.rst import directives
 from sphinx.util import logging
@@ -28,7 +30,7 @@ class _Directive(SphinxDirective):
     def reference(self) -> Reference:
         return reference_of(self.env)
 
-    def later(self, part: str, name: str = "", **details: object) -> deferred:
+    def later(self, part: str, name: str = "", **details: Any) -> deferred:
         return deferred(part=part, name=name, docname=self.env.current_document.docname, **details)
 
     def section(self, title: str, anchor: str, *children: nodes.Node) -> nodes.section:
@@ -50,7 +52,7 @@ class _Directive(SphinxDirective):
         note_shown(self.env, "operator", name)
         self.check_markup(operator)
         self.register(operator)
-        parts = {
+        parts: dict[str, list[nodes.Node]] = {
             "Inputs": [self.later("inputs", name)] if operator.inputs else [],
             "Arguments": [self.later("arguments", name)] if operator.arguments else [],
             "Returns": [self.later("returns", name)],

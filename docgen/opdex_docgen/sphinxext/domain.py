@@ -54,8 +54,10 @@ class OpdexDomain(Domain):
             targets_of(self.env).merge(otherdata["targets"], set(docnames))
 
     def get_objects(self) -> Iterator[tuple[str, str, str, str, str, int]]:
+        # With a page of its own, an operator would be found twice.
+        priority = _NOT_IN_SEARCH if reference_of(self.env).operator_pages else _SEARCH_FIRST
         for name, (docname, fields) in targets_of(self.env).operators.items():
-            yield name, name, "operator", docname, name, _SEARCH_FIRST
+            yield name, name, "operator", docname, name, priority
             for field, kind in fields.items():
                 if field.isidentifier():
                     dotted = f"{name}.{field}"

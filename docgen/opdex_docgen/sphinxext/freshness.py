@@ -32,7 +32,7 @@ def _operator(reference: Reference, name: str) -> object:
         record,
         reference.aliases.get(name),
         declaration_link(reference, operator),
-        reference.subject.new_fields(name),
+        reference.subject.additions(name),
     )
 
 

@@ -6,8 +6,8 @@ from docutils import nodes
 
 from opdex.schema import Deprecated, OperatorRecord
 
-from ..entries import DEVICE_LABELS, Fact
-from ..markup import summary_nodes
+from ..entries import DEVICE_LABELS, Fact, word_nodes
+from ..markup import mention, summary_nodes
 from ..tables import TABLES, Cell, Devices, Name, Summary
 from .elements import badge, box, line, spaced, text
 from .links import DocWriter, Links
@@ -35,7 +35,7 @@ def _nothing(words: str) -> list[nodes.Node]:
     return [line(nodes.Text(words), style="opdex-aside")]
 
 
-def name_text(name: str) -> nodes.Node:
+def _name(name: str) -> nodes.Node:
     return text(name, "opdex-name")
 
 
@@ -65,7 +65,7 @@ def _content(links: Links, operator: OperatorRecord, cell: Cell, *, is_first: bo
             return [text("\N{EN DASH}", "opdex-no")]
         case Name(name):
             marks = [_DEPRECATED] * bool(operator.deprecated) + [NEW] * links.reference.subject.is_new(operator.name)
-            return spaced([links.to_operator(operator.name, name_text(name)), *map(badge, marks * is_first)])
+            return spaced([links.to_operator(operator.name, _name(name)), *map(badge, marks * is_first)])
         case Devices(devices):
             return spaced([badge(Fact(DEVICE_LABELS[device], style=device)) for device in devices])
         case Summary():
@@ -78,19 +78,19 @@ def deprecations(links: Links, module: str) -> list[nodes.Node]:
     for operator in links.reference.within(module):
         writer = DocWriter(links, operator, is_here=False)
         if operator.deprecated:
-            link = links.to_operator(operator.name, name_text(operator.name))
+            link = links.to_operator(operator.name, _name(operator.name))
             replacement = operator.deprecated.replacement
-            advice = links.to_operator(links.reference.names.get(replacement, ""), name_text(replacement))
+            advice = links.to_operator(links.reference.names.get(replacement, ""), _name(replacement))
             operators.append(_deprecation_row(writer, [link], operator.deprecated, advice))
             continue  # Its arguments go with it.
         for argument in operator.arguments:
             if argument.deprecated:
                 names = [
-                    links.to_operator(operator.name, name_text(operator.name)),
-                    links.to_field(operator.name, argument.name, name_text(argument.name)),
+                    links.to_operator(operator.name, _name(operator.name)),
+                    links.to_field(operator.name, argument.name, _name(argument.name)),
                 ]
                 replacement = argument.deprecated.replacement
-                advice = links.to_field(operator.name, replacement, name_text(replacement))
+                advice = links.to_field(operator.name, replacement, _name(replacement))
                 arguments.append(_deprecation_row(writer, names, argument.deprecated, advice))
     found: list[nodes.Node] = []
     for title, first, rows in (
@@ -113,4 +113,22 @@ def _deprecation_row(
 
 
 def changes(links: Links) -> list[nodes.Node]:
-    return _nothing("Nothing has changed.")
+    from ..diff import SECTIONS, Note, notes_of
+
+    found: list[nodes.Node] = []
+    sections: dict[str, list[Note]] = {}
+    for note in sorted(
+        notes_of(links.reference.subject.changes or ()), key=lambda n: (not n.breaking, SECTIONS.index(n.section))
+    ):
+        sections.setdefault("Breaking changes" if note.breaking else note.section.title(), []).append(note)
+    for title, notes in sections.items():
+        rows = []
+        for note in notes:
+            names = [links.to_operator(name, _name(name)) for name in note.operators]
+            words = (
+                nodes.literal("", part.astext()) if isinstance(part, mention) else part
+                for part in word_nodes(note.text)
+            )
+            rows.append(_row([_cell(*spaced(names, ", ")), _cell(*words)]))
+        found += [nodes.rubric("", title), _table("changes", ["Operator", "Change"], rows)]
+    return found or _nothing("Nothing has changed.")

@@ -18,7 +18,7 @@ def write_operator_tree(app: Sphinx) -> list[Any]:
     def tree(module: str) -> list[dict[str, Any]]:
         modules = [
             {
-                "name": below.rpartition(".")[2],
+                "name": below.removeprefix(f"{module}."),
                 "address": address(reference.module_pages[below]),
                 "members": tree(below),
             }

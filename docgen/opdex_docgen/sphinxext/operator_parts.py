@@ -103,7 +103,8 @@ def arguments(writer: DocWriter) -> list[nodes.Node]:
         heading = spaced([nodes.strong("", title), text(count_text(len(members), "argument"), "opdex-count"), names])
         # An operator with no arguments of its own, such as one of a family, has what matters in its first group.
         is_only = not found and title not in ("Common", entries.DEPRECATED_GROUP)
-        is_needed = any(fact.style == "required" for entry in members for fact in entry.facts)
+        additions = writer.links.reference.subject.additions(writer.operator.name)
+        is_needed = any(entries.REQUIRED in entry.facts or (entry.kind, entry.name) in additions for entry in members)
         found.append(
             folded("", fold_title("", "", *heading), fields, classes=["opdex-group"], open=is_needed or is_only)
         )
@@ -141,7 +142,7 @@ def _fields(writer: DocWriter, members: list[Entry]) -> nodes.Node:
 
 def _field(writer: DocWriter, entry: Entry) -> nodes.Node:
     operator = writer.operator
-    is_new = entry.name in writer.links.reference.subject.new_fields(operator.name)
+    is_new = (entry.kind, entry.name) in writer.links.reference.subject.additions(operator.name)
     heading = [writer.to_field(entry.kind, entry.name, nodes.strong("", entry.name))]
     if entry.type:
         heading.append(nodes.inline("", "", *writer.words(entry.type), classes=["opdex-type"]))

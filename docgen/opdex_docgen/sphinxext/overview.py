@@ -24,7 +24,7 @@ def overview(links: Links) -> list[nodes.Node]:
     lead += f", in the {apis} API{'s' * (len(library.apis) > 1)}." if apis else "."
     figures = {
         "operators": len(operators),
-        "modules": len(reference.members) - 1,
+        "modules": len(reference.filled_modules),
         **{f"on {DEVICE_LABELS[device]}": sum(device in one.devices for one in operators) for device in DEVICES[:2]},
         "deprecated": sum(operator.deprecated is not None for operator in operators),
     }

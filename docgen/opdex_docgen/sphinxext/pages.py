@@ -51,22 +51,25 @@ def _sources(reference: Reference, extra: dict[str, str]) -> dict[str, str]:
 
     absent = {
         "fn-to-ops": not any(operator.bindings for operator in reference.operators),
+        "support": not any(one.devices or one.sequences or one.volumetric for one in reference.operators),
         "changes": reference.subject.changes is None,
     }
     main = {
-        f"{folder}{name}": page(**main._asdict(), wide=True, children=contents("") if name == "operations" else [])
+        f"{folder}{name}": page(
+            **main._asdict(), is_listing=True, children=contents("") if name == "operations" else []
+        )
         for name, main in MAIN_PAGES.items()
         if not absent.get(name)
     } | {f"{folder}{name}": source for name, source in extra.items()}
     # A folder of extra pages that has an index is entered through it.
     listed = [name for name in main if name.endswith("/index") or f"{name.rpartition('/')[0]}/index" not in main]
     return (
-        {f"{folder}index": page(directive="overview::", wide=True, children=listed)}
+        {f"{folder}index": page(directive="overview::", is_listing=True, children=listed)}
         | main
         | {
             docname: page(
                 title=module,
-                wide=True,
+                is_listing=True,
                 directive=f"module:: {module}",
                 flags=["summary", "nested"],
                 children=contents(module),

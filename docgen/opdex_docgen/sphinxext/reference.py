@@ -63,10 +63,20 @@ class Reference:
 
     @functools.cached_property
     def submodules(self) -> dict[str, list[str]]:
+        """The nearest modules below each one that hold operators. A mere prefix, like `ai.onnx`, is passed over."""
         below: dict[str, list[str]] = {module: [] for module in self.members}
-        for module in filter(None, self.members):
-            below[module.rpartition(".")[0]].append(module)
+        for module in self.filled_modules:
+            parent = module
+            while parent:
+                parent = parent.rpartition(".")[0]
+                below[parent].append(module)
+                if self.members[parent]:
+                    break
         return below
+
+    @functools.cached_property
+    def filled_modules(self) -> list[str]:
+        return [module for module, members in self.members.items() if module and members]
 
     def within(self, module: str) -> list[OperatorRecord]:
         """Return the operators in a module and below it."""
@@ -88,7 +98,7 @@ class Reference:
 
     @functools.cached_property
     def module_pages(self) -> dict[str, str]:
-        return self._documents("modules", filter(None, self.members))
+        return self._documents("modules", self.filled_modules)
 
     def _documents(self, kind: str, names: Iterable[str]) -> dict[str, str]:
         if self.folder is None:
@@ -102,6 +112,8 @@ _references: weakref.WeakKeyDictionary[BuildEnvironment, Reference] = weakref.We
 
 def load(app: Sphinx) -> None:
     config = app.config
+    if not isinstance(config.opdex_overlays, list | tuple):
+        raise ConfigError("opdex_overlays must be a list of files.")
     try:
         subject = (
             config.opdex_source()

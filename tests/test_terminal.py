@@ -1,0 +1,36 @@
+import pytest
+
+from tests.site.support import DECLARATIONS, export, record
+from tests.support import run_opdex
+
+
+@pytest.fixture
+def source(tmp_path):
+    (tmp_path / "acme.py").write_text(DECLARATIONS)
+    return tmp_path / "acme.py"
+
+
+@pytest.mark.parametrize("name", ["demo.threshold", "ops.demo.Threshold", "opdex.fn.demo.threshold"])
+def test_show_prints_an_operator_by_any_of_its_names(source, name):
+    shown = " ".join(run_opdex("show", name, source).stdout.split())
+    assert shown.startswith("demo.threshold CPU Sequences Since 0.1 Mark the pixels that are brighter than level.")
+    for part in (
+        "opdex.fn.demo.threshold(image, /, *, level=128,",
+        "level int, default 128, 0 to 255, per sample Lowest value that is bright.",
+        "count int64, scalar Only when with_count is true.",
+        "Shapes F frames",
+        ">>> dynamic.demo.threshold(",
+        "Declared at acme.py:",
+    ):
+        assert part in shown
+
+
+def test_unknown_operator_gives_one_line_with_a_suggestion(source):
+    result = run_opdex("show", "invrt", source)
+    assert (result.exit_code, result.stderr) == (2, "Error: unknown operator 'invrt'. Did you mean 'invert'?\n")
+
+
+def test_show_lays_out_lists_notes_tables_and_links(tmp_path):
+    doc = "* a\n\n3. b\n\n.. note:: c\n\n= =\nd e\n= =\n\n`f <https://a.org>`_ x\\ :sup:`2`"
+    shown = " ".join(run_opdex("show", "a", export(tmp_path / "a.json", record("a", doc))).stdout.split())
+    assert "• a 3. b Note: c d e f (https://a.org) x^2" in shown

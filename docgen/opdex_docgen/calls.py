@@ -8,6 +8,8 @@ from opdex.schema import OperatorRecord, OutputRecord
 from opdex.schema.conditions import Equals, HasInput, IsGiven, IsTrue, tests_of
 from opdex.schema.records import outputs_of
 
+from .printable import code, mention
+
 # Calls come the simplest first, so this limit drops only those that change many arguments at once.
 _MAX_CALLS = 2000
 
@@ -50,5 +52,5 @@ def outputs_for(operator: OperatorRecord, call: Call) -> tuple[OutputRecord, ...
 
 def call_text(call: Call) -> str:
     """Return "by default", or "with `a` given and ``b=2``"."""
-    settings = (f"`{name}` given" if value is ... else f"``{name}={value!r}``" for name, value in call.items())
+    settings = (f"{mention(name)} given" if value is ... else code(f"{name}={value!r}") for name, value in call.items())
     return f"with {' and '.join(settings)}" if call else "by default"

@@ -7,6 +7,7 @@ from pathlib import Path
 from opdex.schema import OpdexError, Registry, from_json
 
 from ..settings import find_settings
+from .cache import cached
 from .overlays import Disagreement, apply_overlays, with_shipped_overlays
 
 __all__ = ["Disagreement", "load_source", "load_with_disagreements", "with_settings"]
@@ -48,7 +49,7 @@ def with_settings(source: str | None, overlays: Sequence[Path] = ()) -> tuple[st
 
 def _read(source: str) -> Registry:
     if source in _FOREIGN:
-        return _read_foreign(source)
+        return cached(_FOREIGN[source][0], lambda: _read_foreign(source))
     if source.lower().endswith(".json"):
         return _read_export(Path(source))
     from .python import read_builtin, read_python

@@ -15,6 +15,9 @@ from opdex.schema import ArgumentRecord, Deprecated, InputRecord, Library, Opera
 from opdex.schema.records import Location, Revision, TypeVariable
 from opdex.schema.values import ValueType
 
+from ..diff import compare_versions
+from ..diff.operators import Reworded
+
 _REPOSITORY = f"https://github.com/onnx/onnx/blob/v{onnx.__version__}"
 _RELATIVE_LINK = re.compile(r"(?<=\]\()(?=[\w./-]+\.md(#[\w-]*)?\))")
 _ADVICE = re.compile(r"deprecated\.\s+Please use (\w+)", re.IGNORECASE)
@@ -36,8 +39,22 @@ def _name(schema: OpSchema) -> str:
 
 
 def _with_history(versions: Sequence[OpSchema]) -> OperatorRecord:
-    history = tuple(Revision(str(schema.since_version), deprecated=schema.deprecated) for schema in versions)
-    return replace(_operator(versions[-1]), since=history[0].version, history=history)
+    records = [_operator(schema) for schema in versions]
+    # ONNX keeps no change notes, only each version in full.
+    notes = ("", *itertools.starmap(_change_note, itertools.pairwise(records)))
+    history = tuple(
+        Revision(str(schema.since_version), note, schema.deprecated)
+        for schema, note in zip(versions, notes, strict=True)
+    )
+    return replace(records[-1], since=history[0].version, history=history)
+
+
+def _change_note(old: OperatorRecord, new: OperatorRecord) -> str:
+    if new.deprecated:
+        return ""
+    changes = compare_versions(old, new)
+    facts = " ".join(change.text for change in changes if change.kind != Reworded.name()).replace("``", "`")
+    return facts or ("The specification changed, but not the signature." if changes else "")
 
 
 def _operator(schema: OpSchema) -> OperatorRecord:

@@ -1,0 +1,36 @@
+"""Changes as text, Markdown release notes or JSON."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from opdex.schema import Library
+
+from ..findings import render
+from . import SECTIONS, Change, notes_of
+from .change import plain
+
+
+def report(changes: Sequence[Change], old: Library, new: Library, format_name: str) -> str:
+    if format_name == "json":
+        return msgspec.json.format(msgspec.json.encode(changes)).decode() + "\n"
+    notes = notes_of(changes)
+    sections = {"Breaking changes": [note for note in notes if note.breaking]}
+    sections |= {
+        name.title(): [note for note in notes if note.section == name and not note.breaking] for name in SECTIONS
+    }
+    text = render(
+        f"diff/changes.{'txt' if format_name == 'text' else 'md'}.jinja",
+        title=_title(old, new),
+        sections={heading: found for heading, found in sections.items() if found},
+        total=len(changes),
+        breaking=sum(change.breaking for change in changes),
+    )
+    # Markdown has one mark for names and code, and none of either holds a backtick.
+    return text.replace("``", "`")
+
+
+def _title(old: Library, new: Library) -> str:
+    if not (new.name and old.version and new.version) or old.version == new.version:
+        return "What changed"
+    return f"What changed in {plain(new.name)} from {plain(old.version)} to {plain(new.version)}"

@@ -74,7 +74,7 @@ def test_a_restart_loses_nothing_that_an_iterator_gave_ahead():
 def test_an_iterable_can_start_at_any_step():
     pipeline = pipeline_of(fn.external_source(three_batches))
     pipeline.executor.start(external_steps(0, 1), 0, None)
-    assert epoch(pipeline) == [[2, 3], [4]]
+    assert [pipeline.executor.take().outputs[0].tolist() for _ in range(2)] == [[2, 3], [4]]
 
 
 def test_feed_input_queues_batches():

@@ -10,6 +10,7 @@ from opdex.runtime.tensor import Tensor
 from opdex.schema.values import DTYPES as _DTYPES
 
 from . import _values
+from . import pytorch as pytorch
 from ._functions import bind as _bind
 
 _Face(

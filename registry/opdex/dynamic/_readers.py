@@ -1,5 +1,6 @@
 """Readers in dynamic mode."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
@@ -7,7 +8,9 @@ from opdex.faces import with_signature
 from opdex.runtime import eager, epochs
 from opdex.runtime.arguments import Checker
 from opdex.runtime.batch import Batch
-from opdex.runtime.epochs import LastBatchPolicy, Step
+from opdex.runtime.epochs import EpochPlan, LastBatchPolicy, Policy, Sharding, Step
+from opdex.runtime.epochs_cursor import Cursor, Loop
+from opdex.runtime.epochs_state import Restored, saved_state
 from opdex.runtime.reading import ReaderInvocation
 from opdex.runtime.rng import get_default_rng
 from opdex.schema import OperatorRecord
@@ -37,24 +40,83 @@ class Reader(Generic[Sample, Batches]):
         pending = {one.name: None for one in self._checker.record.arguments if one.required and one.tensor}
         self._invocation = ReaderInvocation(self._checker, pending | self._given, ())
         self._seed = get_default_rng()() >> 11
-        self._epoch = 0
-        self._calls: tuple[int, Iterator[Step]] | None = None
+        self._cursor = Cursor(self._invocation.values["num_shards"])
+        self._calls: _Steps | None = None
+        self._call_size: int | None = None
+
+    @functools.cached_property
+    def _sharding(self) -> Sharding:
+        return self._invocation.sharding(self._seed)
+
+    @property
+    def num_outputs(self) -> int:
+        return len(self._invocation.outputs)
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that the next batch belongs to. After `load_state_dict`, the one to go on with."""
+        return self._cursor.epoch
 
     def get_metadata(self, batch_size: int | None = None) -> dict[str, Any]:
         """Return the length and sharding, as `Pipeline.reader_meta` does. They do not depend on `batch_size`."""
         return self._invocation.meta()
 
     @overload
-    def next_epoch(self, batch_size: None = None) -> Iterator[Sample]: ...
+    def next_epoch(
+        self, batch_size: None = None, *, last_batch_policy: Policy = ..., even_steps: bool | None = None
+    ) -> Iterator[Sample]: ...
     @overload
-    def next_epoch(self, batch_size: int) -> Iterator[Batches]: ...
-    def next_epoch(self, batch_size: int | None = None) -> Iterator[Any]:
-        """Yield a tuple of outputs for each sample of the next epoch or, with `batch_size`, for each batch."""
-        self._checker.check({"batch_size": batch_size})
-        sharding = self._invocation.sharding(self._seed)
-        steps = epochs.plan_epoch(sharding, batch_size or 1, LastBatchPolicy.PARTIAL, self._epoch)
-        self._epoch += 1
-        return (self._read(self._invocation, step, batch_size, {}) for step in steps)
+    def next_epoch(
+        self, batch_size: int, *, last_batch_policy: Policy = ..., even_steps: bool | None = None
+    ) -> Iterator[Batches]: ...
+    def next_epoch(
+        self,
+        batch_size: int | None = None,
+        *,
+        last_batch_policy: Policy = LastBatchPolicy.PARTIAL,
+        even_steps: bool | None = None,
+    ) -> Iterator[Any]:
+        """Start an epoch, and yield a tuple of outputs for each of its samples or, with `batch_size`, its batches.
+
+        The epoch is the next one, the one given to `set_epoch`, or the rest of a restored one. A look at the first
+        batch alone does not count as an epoch.
+
+        Args:
+            batch_size: The most samples in a batch.
+            last_batch_policy: What becomes of a last batch that is not full. By default it stays short.
+            even_steps: Every shard takes the same number of steps. Left out, it does, unless single samples are read
+                under PARTIAL: then each shard yields just its own.
+        """
+        batch_size = self._checker.check({"batch_size": batch_size}).get("batch_size")
+        policy = epochs.to_policy(last_batch_policy)
+        if even_steps is None:
+            even_steps = batch_size is not None or policy is not LastBatchPolicy.PARTIAL
+        steps = self._begin(batch_size or 1, policy, even_steps)
+        # Unlike a generator, this goes on after a sample's error.
+        return map(functools.partial(self._read, self._invocation, batch_size, {}, steps.loop), steps)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the epoch that comes next. Naming the epoch of a restored state keeps the place in it."""
+        self._cursor.set_epoch(epoch)
+        self._calls = None
+
+    def state_dict(self) -> dict[str, Any]:
+        """Return the place after the last batch taken, as plain JSON values. One rank's state serves all ranks."""
+        return saved_state(self._cursor.place, self._sharding, self._invocation.fingerprint, {})
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on where a state was saved, on any number of shards. Other data is refused."""
+        restored = Restored(state, self._sharding, self._invocation.fingerprint)
+        self._sharding = restored.sharding(self._sharding)
+        self._cursor.restore(restored.place)
+        self._calls = None
+
+    def _begin(self, batch_size: int, policy: LastBatchPolicy, even_steps: bool = True) -> "_Steps":
+        split = epochs.split_of(self._sharding, batch_size, policy, even_steps)
+        start = self._cursor.next_start()
+        plan = () if start.is_over else EpochPlan(self._sharding, split, start.epoch, start.done)
+        self._calls = None
+        return _Steps(self._cursor.begin(Loop(start, split, len(plan))), iter(plan))
 
     def _call(self, keywords: Mapping[str, Any]) -> Any:
         checker = self._checker
@@ -71,20 +133,35 @@ class Reader(Generic[Sample, Batches]):
         invocation = ReaderInvocation(checker, merged, ())
         invocation.dataset = self._invocation.dataset
         size = batch_size or 1
-        if self._calls is None:
-            self._calls = size, epochs.endless_steps(invocation.sharding(self._seed), size)
-        if self._calls[0] != size:
-            raise ValueError(f"{checker.label}: it was called with batches of {self._calls[0]}, and now of {size}.")
-        outputs = self._read(invocation, next(self._calls[1]), batch_size, varying)
+        self._call_size = self._call_size or size
+        if self._call_size != size:
+            raise ValueError(f"{checker.label}: it was called with batches of {self._call_size}, and now of {size}.")
+        while self._calls is None or (step := next(self._calls, None)) is None:
+            self._calls = self._begin(size, LastBatchPolicy.FILL)
+        outputs = self._read(invocation, batch_size, varying, self._calls.loop, step)
         return outputs[0] if len(outputs) == 1 else outputs
 
     def _read(
-        self, invocation: ReaderInvocation, step: Step, batch_size: int | None, varying: Mapping[str, Batch]
+        self, invocation: ReaderInvocation, batch_size: int | None, varying: Mapping[str, Batch], loop: Loop, step: Step
     ) -> tuple[Any, ...]:
         assert step.origin is not None
         origin = invocation.named(step.origin)
         outputs = invocation.run((), len(origin.indices), eager.get_num_threads(), origin, 0, varying)
+        loop.taken = loop.asked
         return outputs if batch_size else tuple(batch[0] for batch in outputs)
+
+
+class _Steps(Iterator[Step]):
+    """A plan's steps, counted in a loop."""
+
+    def __init__(self, loop: Loop, steps: Iterator[Step]) -> None:
+        self.loop = loop
+        self._steps = steps
+
+    def __next__(self) -> Step:
+        self.loop.require_step()
+        self.loop.asked += 1
+        return next(self._steps)
 
 
 def reader_class(declaration: Declaration, record: OperatorRecord) -> type[Reader[Any, Any]]:

@@ -3,7 +3,7 @@
 import enum
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, overload
+from typing import Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 import numpy.typing as npt
@@ -33,6 +33,9 @@ class LastBatchPolicy(enum.Enum):
     """It stays short, so that every sample comes exactly once."""
 
 
+Policy: TypeAlias = LastBatchPolicy | Literal["PARTIAL", "FILL", "DROP"]
+
+
 def to_policy(value: object) -> LastBatchPolicy:
     """Return the policy that a value is or names."""
     try:
@@ -51,6 +54,11 @@ class Sharding(NamedTuple):
     pad_last_batch: bool = False
     random_shuffle: bool = False
     shuffle_seed: int = 0
+
+    @property
+    def part(self) -> tuple[int, int, int, bool]:
+        """What decides the positions that the reader takes from an epoch's order."""
+        return self.samples, self.num_shards, self.shard_id, self.stick_to_shard
 
 
 class Split(NamedTuple):

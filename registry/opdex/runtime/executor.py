@@ -4,20 +4,20 @@ import contextlib
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from . import epochs, gpu, threads
 from .batch import Batch
-from .epochs import LastBatchPolicy, Sharding, Step
+from .epochs import EpochPlan, LastBatchPolicy, Sharding, Step
 from .errors import OperatorError
 from .feeding import Fetched
 from .graph import Node
 from .origin import Origin, counted
 from .prefetch import Prefetcher
-from .program import Program, Skipped, Work
+from .program import Made, Program, Skipped, Work
 
 MAX_FILLER_TRIES = 1000
 """With `on_error="skip"`, this many failures in a row mean that the pipeline is at fault, not the samples."""
@@ -31,8 +31,14 @@ class Delivery(NamedTuple):
 
     step: Step
     outputs: tuple[Batch, ...]
+    origin: Origin
+    """The samples that the outputs hold, as the leading reader knows them."""
     skipped: Sequence[Skipped] = ()
     fetched: Sequence[Fetched] = ()
+
+
+Finisher = Callable[[Delivery], Delivery]
+"""A consumer's last touch to each result, made ahead of time. It must not refer to the pipeline."""
 
 
 class Executor:
@@ -45,18 +51,23 @@ class Executor:
         self._depth = 0 if any(feed.feed.needs_caller for feed in program.feeds.values()) else depth
         self._prefetcher: Prefetcher[Delivery] | None = None
         self._process = os.getpid()
+        self.run: object = None
+        """Differs after each start and stop, so that a consumer can tell whether the steps are still its own."""
 
-    @property
-    def is_started(self) -> bool:
-        return self._prefetcher is not None
-
-    def start(self, steps: Iterator[Step], seed: int, lead: Node | None) -> None:
+    def start(self, steps: Iterator[Step], seed: int, lead: Node | None, finish: Finisher | None = None) -> None:
         """Drop what is prefetched and go on with `steps`, which name the samples of the reader `lead`."""
         self.stop()
         for feed in self.program.feeds.values():
             feed.restart(self.batch_size, self.program.threads)
         self._process = os.getpid()
-        self._prefetcher = Prefetcher(_Run(self, steps, seed, lead).next, self._depth)
+        self._prefetcher = Prefetcher(_Run(self, steps, seed, lead, finish).next, self._depth)
+        self.run = object()
+
+    def give_back(self, fetched: Sequence[Fetched], used: int = 0) -> None:
+        """Stop, and let sources that cannot start anew give the last step's samples again, but for the `used` ones."""
+        self.stop()
+        for feed, one in zip(self.program.feeds.values(), fetched, strict=True):
+            feed.give_back(one, used)
 
     def take(self) -> Delivery:
         """Return the next step's result. Raise `StopIteration` once the steps or an external source have ended."""
@@ -73,7 +84,7 @@ class Executor:
         if self._prefetcher is not None:
             self._refuse_after_fork()
             self._prefetcher.stop(patience)
-            self._prefetcher = None
+            self._prefetcher = self.run = None
 
     def close(self) -> None:
         if self._process == os.getpid():
@@ -91,7 +102,10 @@ class Executor:
 class _Run:
     """The steps from one start to the next."""
 
-    def __init__(self, executor: Executor, steps: Iterator[Step], seed: int, lead: Node | None) -> None:
+    def __init__(
+        self, executor: Executor, steps: Iterator[Step], seed: int, lead: Node | None, finish: Finisher | None
+    ) -> None:
+        self._finish = finish
         self._program = executor.program
         self._batch_size = executor.batch_size
         self._skip_errors = executor.skip_errors
@@ -102,7 +116,7 @@ class _Run:
         self._shardings: dict[Node, Sharding] = {
             node: reader.sharding(seed) for node, reader in self._program.readers.items()
         }
-        self._plans: dict[Node, tuple[int, Sequence[Step]]] = {}
+        self._plans: dict[Node, tuple[object, EpochPlan]] = {}
         self._ready: deque[Delivery] = deque()
         self._last_good: Work | None = None
         self._has_ended = False
@@ -111,11 +125,11 @@ class _Run:
         with self._lane:
             if not self._ready:
                 self._advance()
-        return self._ready.popleft()
+            return self._finish(self._ready.popleft()) if self._finish else self._ready.popleft()
 
     def _advance(self) -> None:
         # Without a reader there is no other sample to load, so failed steps wait for a good one to borrow from.
-        waiting: list[Delivery] = []
+        waiting: list[tuple[Step, list[Skipped], list[Fetched]]] = []
         while len(waiting) < MAX_FILLER_TRIES:
             try:
                 step, work, fetched = self._fetch()
@@ -125,22 +139,27 @@ class _Run:
                 break
             skipped: list[Skipped] = []
             try:
-                outputs = self._program.run(work, skipped if self._skip_errors else None)
+                made = self._program.run(work, skipped if self._skip_errors else None)
             except OperatorError:
                 for one in fetched:
                     one.delivered = True
                 raise
-            if outputs is None and self._lead is None:
-                waiting.append(Delivery(step, (), skipped, fetched))
+            if made is None and self._lead is None:
+                waiting.append((step, skipped, fetched))
                 continue
-            self._ready += [failed._replace(outputs=self._filler(work, skipped)) for failed in waiting]
-            self._ready.append(Delivery(step, outputs or self._filler(work, skipped), skipped, fetched))
+            for failed in waiting:
+                self._deliver_filler(work, *failed)
+            self._ready.append(Delivery(step, *(made or self._filler(work, skipped)), skipped, fetched))
             if self._skip_errors and self._lead is None:
                 self._last_good = work
             return
         if self._last_good is None:
-            raise _nothing_works(waiting[0].skipped)
-        self._ready += [failed._replace(outputs=self._filler(self._last_good, failed.skipped)) for failed in waiting]
+            raise _nothing_works(waiting[0][1])
+        for failed in waiting:
+            self._deliver_filler(self._last_good, *failed)
+
+    def _deliver_filler(self, lender: Work, step: Step, skipped: list[Skipped], fetched: list[Fetched]) -> None:
+        self._ready.append(Delivery(step, *self._filler(lender, skipped), skipped, fetched))
 
     def _fetch(self) -> tuple[Step, Work, list[Fetched]]:
         if self._has_ended:
@@ -183,25 +202,26 @@ class _Run:
         return fetched
 
     def _read(self, node: Node, step: Step, origin: Origin) -> Origin:
-        """Return a reader's samples. One that differs from the lead cycles through its own epochs."""
-        assert self._lead is not None
-        if self._shardings[node] != self._shardings[self._lead]:
-            count = step.epoch * len(self._plan(self._lead, 0)) + step.number
-            epoch, number = divmod(count, len(self._plans[node][1] if node in self._plans else self._plan(node, 0)))
-            own = self._plan(node, epoch)[number].origin
-            assert own is not None
-            origin = Origin(own.indices[: len(origin.indices)], origin.is_padding)
+        """Return a reader's samples. One with the lead's length and shard takes the same positions of its order."""
+        assert self._lead is not None and step.plan is not None
+        own, lead, plan = self._shardings[node], self._shardings[self._lead], step.plan
+        if own is not lead and own._replace(pad_last_batch=lead.pad_last_batch) != lead:
+            if own.part == lead.part:
+                number, followed = step.number, self._plan(node, plan, lambda: plan.reordered(own))
+            else:
+                # Any other cycles through epochs of its own.
+                split = epochs.split_of(own, self._batch_size, LastBatchPolicy.FILL)
+                epoch, number = divmod(step.epoch * plan.numbers.stop + step.number, split.steps(own.samples, 0))
+                followed = self._plan(node, epoch, lambda: EpochPlan(own, split, epoch, ()))
+            origin = Origin(followed.origin(number).indices[: len(origin.indices)], origin.is_padding)
         return self._program.readers[node].named(origin)
 
-    def _plan(self, node: Node, epoch: int) -> Sequence[Step]:
-        if node not in self._plans or self._plans[node][0] != epoch:
-            self._plans[node] = (
-                epoch,
-                epochs.plan_epoch(self._shardings[node], self._batch_size, LastBatchPolicy.FILL, epoch),
-            )
+    def _plan(self, node: Node, key: object, make: Callable[[], EpochPlan]) -> EpochPlan:
+        if node not in self._plans or self._plans[node][0] != key:
+            self._plans[node] = key, make()
         return self._plans[node][1]
 
-    def _filler(self, work: Work, skipped: Sequence[Skipped]) -> tuple[Batch, ...]:
+    def _filler(self, work: Work, skipped: Sequence[Skipped]) -> Made:
         """Return a batch of one sample that works, marked as padding, so that the shard keeps its step count."""
         size = len(work.origin.indices)
         tries = min(self._shardings[self._lead].samples, MAX_FILLER_TRIES) if self._lead else size
@@ -213,8 +233,8 @@ class _Run:
             }
             origin = reads[self._lead] if self._lead else _padding(int(work.origin.indices[place]))
             fed = {node: _with_origin(batches, [place], origin, copy=True) for node, batches in work.fed.items()}
-            if outputs := self._program.run(work._replace(origin=origin, reads=reads, fed=fed), []):
-                return outputs
+            if made := self._program.run(work._replace(origin=origin, reads=reads, fed=fed), []):
+                return made
         raise _nothing_works(skipped)
 
     def _candidate(self, reader: Node, work: Work, attempt: int, tries: int) -> int:

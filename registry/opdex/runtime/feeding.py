@@ -1,6 +1,7 @@
 """Data that the user's own code supplies, one step at a time."""
 
 import abc
+import contextlib
 import dataclasses
 import functools
 from collections import deque
@@ -43,6 +44,8 @@ class Feed(abc.ABC):
 class Fetched:
     batches: tuple[Batch, ...]
     delivered: bool = False
+    is_surplus: bool = False
+    """It is what an epoch left of a batch, and so only the start of the next one."""
 
 
 class FeedInvocation(Invocation):
@@ -61,11 +64,9 @@ class FeedInvocation(Invocation):
     def fetch(self, step: Step, size: int) -> Fetched:
         feed = self.feed
         try:
-            if self._replay:
-                fetched = self._replay.popleft()
-            else:
-                batches = feed.fetch(step, size)
-                fetched = Fetched(tuple(batch.gpu() if self.place == "gpu" else batch.cpu() for batch in batches))
+            fetched = self._next(step, size)
+            if fetched.is_surplus:
+                fetched = self._topped_up(fetched, step, size)
         except StopIteration:
             raise
         except Exception as error:
@@ -78,8 +79,34 @@ class FeedInvocation(Invocation):
             calls.append(observe.Call(self.record.name, self.device, (), self.given, fetched.batches))
         return fetched
 
+    def _next(self, step: Step, size: int) -> Fetched:
+        if self._replay:
+            return self._replay.popleft()
+        batches = self.feed.fetch(step, size)
+        return Fetched(tuple(batch.gpu() if self.place == "gpu" else batch.cpu() for batch in batches))
+
+    def _topped_up(self, surplus: Fetched, step: Step, size: int) -> Fetched:
+        batches = surplus.batches
+        with contextlib.suppress(StopIteration):
+            while len(batches[0]) < size:
+                pairs = zip(batches, self._next(step, size).batches, strict=True)
+                batches = tuple(Batch.from_samples(old.samples + new.samples, old.layout) for old, new in pairs)
+        if len(batches[0]) > size:
+            self._replay.appendleft(_surplus(batches, size))
+            batches = tuple(batch.take(range(size)) for batch in batches)
+        return Fetched(batches)
+
+    def give_back(self, fetched: Fetched, used: int) -> None:
+        """After the next restart, begin with what was not used of the batch that was delivered last."""
+        if not self.feed.rewinds and used < len(fetched.batches[0]):
+            self._ahead.appendleft(_surplus(fetched.batches, used) if used > 0 else Fetched(fetched.batches))
+
     def restart(self, batch_size: int, threads: int) -> None:
         self.feed.batch_size, self.feed.threads = batch_size, threads
         self.feed.restart()
         self._replay.extendleft(fetched for fetched in reversed(self._ahead) if not fetched.delivered)
         self._ahead.clear()
+
+
+def _surplus(batches: tuple[Batch, ...], used: int) -> Fetched:
+    return Fetched(tuple(batch.take(range(used, len(batch))) for batch in batches), is_surplus=True)

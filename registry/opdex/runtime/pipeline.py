@@ -4,7 +4,7 @@ import contextvars
 import operator
 import weakref
 from collections import Counter
-from typing import Any, Literal, Self
+from typing import Any, Self, Unpack
 
 from opdex.schema.errors import did_you_mean
 
@@ -15,26 +15,8 @@ from .executor import Executor, external_steps
 from .graph import DataNode, Node, as_node
 from .program import Program, Skipped
 from .rng import fresh_seed
+from .settings import IGNORED_SETTINGS, SETTINGS, IgnoredSettings, OnError
 from .threads import available_cores
-
-OnError = Literal["raise", "skip"]
-
-# Settings of DALI's executor that never change a result.
-IGNORED_SETTINGS = (
-    "bytes_per_sample",
-    "concurrency",
-    "default_cuda_stream_priority",
-    "enable_checkpointing",
-    "enable_memory_stats",
-    "exec_dynamic",
-    "exec_pipelined",
-    "max_streams",
-    "py_callback_pickler",
-    "py_num_workers",
-    "py_start_method",
-    "set_affinity",
-    "stream_policy",
-)
 
 _entered: contextvars.ContextVar[tuple["Pipeline", ...]] = contextvars.ContextVar("pipelines", default=())
 
@@ -64,7 +46,7 @@ class Pipeline:
         prefetch_queue_depth: int = 2,
         exec_async: bool = True,
         on_error: OnError = "raise",
-        **ignored: object,
+        **ignored: Unpack[IgnoredSettings],
     ) -> None:
         for name in ignored:
             if name not in IGNORED_SETTINGS:
@@ -81,7 +63,8 @@ class Pipeline:
         self.on_error = on_error
         self._outputs: list[DataNode] | None = None
         self._executor: Executor | None = None
-        self._epoch = 0
+        self._run: object = None
+        self._epoch = self._step = 0
         self._has_ended = False
 
     @property
@@ -123,7 +106,7 @@ class Pipeline:
         program = Program(self._outputs, self.num_threads)
         for name, count in Counter(program.names).items():
             if count > 1:
-                raise ValueError(f"{count} operators share the name {name!r}. {_list_readers(program)}")
+                raise ValueError(f"{count} operators share the name {name!r}. {list_readers(program)}")
         for reader in program.readers.values():
             len(reader.dataset)
         skip_errors = self.on_error == "skip"
@@ -146,28 +129,29 @@ class Pipeline:
         executor = self.executor
         for name, data in inputs.items():
             self.feed_input(name, data)
-        if not executor.is_started:
+        # An iterator over this pipeline may have given it other steps in between.
+        if executor.run is None or executor.run is not self._run:
             lead = next(iter(executor.program.readers), None)
             if lead is None:
-                steps = external_steps(self._epoch)
+                steps = external_steps(self._epoch, self._step)
             else:
-                steps = epochs.endless_steps(
-                    executor.program.readers[lead].sharding(self.seed), self.batch_size, self._epoch
-                )
+                sharding = executor.program.readers[lead].sharding(self.seed)
+                steps = epochs.endless_steps(sharding, self.batch_size, self._epoch, self._step)
             executor.start(steps, self.seed, lead)
+            self._run = executor.run
         try:
             delivery = executor.take()
         except StopIteration:
             self._has_ended = True
             raise
-        self._epoch = delivery.step.epoch
+        self._epoch, self._step = delivery.step.epoch, delivery.step.number + 1
         return delivery.outputs
 
     def reset(self) -> None:
         """Start the next epoch, if an external source has ended this one."""
         if self._has_ended:
             self.executor.stop()
-            self._epoch += 1
+            self._epoch, self._step = self._epoch + 1, 0
             self._has_ended = False
 
     def close(self) -> None:
@@ -199,7 +183,7 @@ class Pipeline:
         for node, reader in program.readers.items():
             if reader.values["name"] == name:
                 return node
-        raise ValueError(f"The pipeline has no reader named {name!r}. {_list_readers(program)}")
+        raise ValueError(f"The pipeline has no reader named {name!r}. {list_readers(program)}")
 
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
         """Return a reader's length and sharding or, without a name, those of every reader by name."""
@@ -218,9 +202,6 @@ class Pipeline:
         return self.reader_meta(name)["epoch_size"]
 
 
-SETTINGS = ("batch_size", "num_threads", "device_id", "seed", "prefetch_queue_depth", "exec_async", "on_error")
-
-
 def as_outputs(returned: Any) -> tuple[Any, ...]:
     return tuple(returned) if isinstance(returned, tuple | list) else (returned,)
 
@@ -235,7 +216,7 @@ def _at_least(lowest: int, name: str, value: Any) -> int:
     return number
 
 
-def _list_readers(program: Program) -> str:
+def list_readers(program: Program) -> str:
     described = [
         f"{reader.values['name']!r} ({node.operator})" if reader.values["name"] else f"{node.operator} with no name"
         for node, reader in program.readers.items()

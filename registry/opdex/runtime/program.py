@@ -34,6 +34,14 @@ class Work(NamedTuple):
     """The outputs of each external source."""
 
 
+class Made(NamedTuple):
+    """What a step ends with."""
+
+    outputs: tuple[Batch, ...]
+    origin: Origin
+    """The step's samples, without those that were skipped."""
+
+
 class Program:
     def __init__(self, outputs: Sequence[DataNode], threads: int) -> None:
         graph = Graph(outputs)
@@ -41,6 +49,7 @@ class Program:
         graph.rewrite()
         self.threads = threads
         self._outputs = graph.outputs
+        self.output_count = len(graph.outputs)
         made = sorted(graph.nodes, key=lambda node: node.serial)
         self.readers = {node: node.invocation for node in made if isinstance(node.invocation, ReaderInvocation)}
         self.feeds = {node: node.invocation for node in made if isinstance(node.invocation, FeedInvocation)}
@@ -55,7 +64,7 @@ class Program:
             if node not in self.feeds
         ]
 
-    def run(self, work: Work, skipped: list[Skipped] | None = None) -> tuple[Batch, ...] | None:
+    def run(self, work: Work, skipped: list[Skipped] | None = None) -> Made | None:
         """Return the outputs. Given `skipped`, list failing samples there and go on without them, if any are left."""
         values = dict(work.fed)
         for node, finished in self._schedule:
@@ -81,7 +90,7 @@ class Program:
                     work = work._replace(origin=work.origin.take(kept), reads=reads)
             for used in finished:
                 del values[used]
-        return tuple([values[output.node][output.index] for output in self._outputs])
+        return Made(tuple([values[output.node][output.index] for output in self._outputs]), work.origin)
 
     def _run_node(
         self, node: Node, work: Work, origin: Origin, inputs: list[Batch], varying: dict[str, Batch]

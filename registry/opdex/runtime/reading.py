@@ -2,6 +2,8 @@
 
 import abc
 import functools
+import os
+import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +16,9 @@ from .context import Context
 from .epochs import Sharding
 from .invocation import Invocation, run_per_sample
 from .origin import Origin
+
+# Up to this many samples, a fingerprint covers every name. Beyond that it covers as many, evenly spread.
+_FINGERPRINTED_NAMES = 65536
 
 
 class Dataset(abc.ABC):
@@ -40,6 +45,17 @@ class Dataset(abc.ABC):
     def source(self, index: int) -> str:
         """Return the name of a sample's file, for errors and for the `source` extra."""
         return ""
+
+    def fingerprint(self) -> str:
+        """Return text that tells this data set from another of its size, and stays the same when it is moved.
+
+        A saved state is refused if this differs. It comes from the `source` names, without their common folder.
+        """
+        count = min(len(self), _FINGERPRINTED_NAMES)
+        names = [self.source(number * len(self) // count).replace(os.sep, "/") for number in range(count)]
+        folder = os.path.commonprefix(names).rfind("/") + 1  # noqa: RUF071 (cut back to a whole folder)
+        joined = os.fsencode("\0".join([name[folder:] for name in names]))
+        return f"{zlib.crc32(joined):08x}"
 
     def meta(self) -> Mapping[str, Any]:
         """Return what `reader_meta` should tell besides the sharding."""
@@ -78,6 +94,10 @@ class ReaderInvocation(Invocation):
         except Exception as error:
             raise self.explained(error) from error
         return dataset
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return self.dataset.fingerprint()
 
     def sharding(self, fallback_seed: int) -> Sharding:
         """Return the reader's part in the epoch plan. `fallback_seed` is the pipeline's."""

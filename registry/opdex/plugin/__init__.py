@@ -1,0 +1,1 @@
+"""Iterators that feed a framework from pipelines: `opdex.plugin.pytorch` and `opdex.plugin.jax`."""

@@ -1,0 +1,77 @@
+"""Finding the reader that sets an iterator's epochs, in each pipeline."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from opdex.runtime.graph import Node
+from opdex.runtime.pipeline import Pipeline, list_readers
+
+
+def checked_pipelines(given: Pipeline | Iterable[Pipeline]) -> list[Pipeline]:
+    pipelines = list(given) if isinstance(given, Iterable) else [given]
+    if not pipelines:
+        raise ValueError("An iterator needs at least one pipeline.")
+    for number, pipeline in enumerate(pipelines):
+        if not isinstance(pipeline, Pipeline):
+            advice = " Call the pipeline_def function to make one." if callable(pipeline) else ""
+            raise TypeError(f"An iterator takes a Pipeline or a list of them, not {type(pipeline).__name__}.{advice}")
+        if pipeline in pipelines[:number]:
+            raise ValueError(
+                f"Pipelines {pipelines.index(pipeline)} and {number} are the same object. Make one for each shard_id."
+            )
+    _require_agreement({f"pipeline {number}": {"batch_size": one.batch_size} for number, one in enumerate(pipelines)})
+    return pipelines
+
+
+def leading_readers(pipelines: Sequence[Pipeline], reader_name: str | None) -> list[Node]:
+    """Return each pipeline's reader, or an empty list if no pipeline has one."""
+    if reader_name is None and not any(pipeline.executor.program.readers for pipeline in pipelines):
+        return []
+    leads = [_lead(pipeline, number, reader_name) for number, pipeline in enumerate(pipelines)]
+    if len(leads) == 1:
+        return leads
+    facts = {}
+    owners: dict[int, int] = {}
+    for number, (pipeline, lead) in enumerate(zip(pipelines, leads, strict=True)):
+        reader = pipeline.executor.program.readers[lead]
+        sharding = reader.sharding(pipeline.seed)
+        if (first := owners.setdefault(sharding.shard_id, number)) != number:
+            raise ValueError(
+                f"Pipelines {first} and {number} both have shard_id={sharding.shard_id}, so they would read the same "
+                "samples. Give each its own shard_id, and all the same num_shards."
+            )
+        facts[f"pipeline {number}"] = sharding._replace(shard_id=0)._asdict() | {
+            "the fingerprint of the file names": reader.fingerprint
+        }
+    _require_agreement(facts)
+    return leads
+
+
+def _lead(pipeline: Pipeline, number: int, reader_name: str | None) -> Node:
+    program = pipeline.executor.program
+    if reader_name is not None:
+        try:
+            return pipeline.reader(reader_name)
+        except ValueError as error:
+            raise ValueError(f"reader_name={reader_name!r}, pipeline {number}: {error}") from None
+    if not program.readers:
+        raise ValueError(f"Pipeline {number} has no reader, but another has one. Give each its own iterator.")
+    facts = {}
+    for place, (node, reader) in enumerate(program.readers.items()):
+        # Readers may be shuffled each in its own way: that changes no count.
+        settings = reader.sharding(0)._replace(random_shuffle=False, shuffle_seed=0)
+        facts[f"reader {reader.values['name'] or place!r} ({node.operator})"] = settings._asdict()
+    _require_agreement(facts, f" Choose the one that sets the epoch with reader_name. {list_readers(program)}")
+    return next(iter(program.readers))
+
+
+def _require_agreement(facts: Mapping[str, Mapping[str, Any]], advice: str = "") -> None:
+    (first, expected), *others = facts.items()
+    for other, found in others:
+        for name, value in expected.items():
+            if found[name] != value:
+                subject = "the number of samples" if name == "samples" else name
+                raise ValueError(
+                    f"{first[0].upper()}{first[1:]} and {other} must agree in {subject}, but have {value} and "
+                    f"{found[name]}.{advice}"
+                )

@@ -1,0 +1,100 @@
+"""Iterators that feed PyTorch from pipelines. The torchdata nodes for dynamic mode are in `nodes`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from opdex.runtime.epochs import LastBatchPolicy, Policy
+from opdex.runtime.memory import Array
+from opdex.runtime.tensor import Tensor
+
+from .._iterator import BaseIterator, Extra, Outputs, Pipelines
+
+__all__ = ["ClassificationIterator", "GenericIterator", "LastBatchPolicy"]
+
+
+class GenericIterator(BaseIterator[list[Outputs[torch.Tensor]]]):
+    """Yields, for each step of an epoch, a list with one dict of tensors for each pipeline.
+
+    The tensors are yours: no other key and no later batch shares their memory. GPU outputs stay on the GPU.
+
+    Args:
+        pipelines: One pipeline, or one for each shard that this process reads.
+        output_map: A key for each output of the pipeline.
+        size: Only without a reader: the samples in an epoch, over all pipelines. With -1, the epoch ends when the
+            external source does.
+        reader_name: The ``name=`` of the reader that sets the epoch. Left out, the pipeline's only reader.
+        auto_reset: ``next(iterator)`` goes on to a new epoch after ``StopIteration``, without `reset`. A ``for`` loop
+            always starts a new epoch.
+        fill_last_batch: DALI's older way to choose FILL, with true, or PARTIAL, with false.
+        dynamic_shape: Has no effect: shapes may always differ from batch to batch.
+        last_batch_padded: Only without a reader: what the source gives beyond `size` is padding, and not the start of
+            its next epoch.
+        last_batch_policy: What becomes of a last batch that is not full.
+        prepare_first_batch: Has no effect: prefetching starts with the first batch.
+        extras: More keys. "index" and "is_padding" are CPU tensors, and "source" is a list of file names.
+        even_steps: Every shard takes the same number of steps. Without it, each takes as many as its samples need.
+    """
+
+    def __init__(
+        self,
+        pipelines: Pipelines,
+        output_map: Sequence[str],
+        size: int = -1,
+        reader_name: str | None = None,
+        auto_reset: bool | str | None = False,
+        fill_last_batch: bool | None = None,
+        dynamic_shape: bool | None = False,
+        last_batch_padded: bool = False,
+        last_batch_policy: Policy = LastBatchPolicy.PARTIAL,
+        prepare_first_batch: bool = True,
+        *,
+        extras: Iterable[Extra] = (),
+        even_steps: bool = True,
+    ) -> None:
+        if fill_last_batch is not None:
+            if last_batch_policy is not LastBatchPolicy.PARTIAL:
+                raise TypeError("fill_last_batch and last_batch_policy choose the same thing. Give only the policy.")
+            last_batch_policy = LastBatchPolicy.FILL if fill_last_batch else LastBatchPolicy.PARTIAL
+        super().__init__(
+            pipelines,
+            output_map,
+            size,
+            reader_name,
+            auto_reset,
+            last_batch_padded,
+            last_batch_policy,
+            extras,
+            even_steps,
+        )
+
+    def _convert(self, name: str, array: Array) -> torch.Tensor:
+        tensor: torch.Tensor = torch.from_numpy(array) if isinstance(array, np.ndarray) else Tensor(array).torch()
+        return tensor
+
+    def _item(self, outputs: list[Any]) -> list[Outputs[torch.Tensor]]:
+        return outputs
+
+
+class ClassificationIterator(GenericIterator):
+    """A `GenericIterator` over pipelines with two outputs, whose keys are "data" and "label"."""
+
+    def __init__(
+        self,
+        pipelines: Pipelines,
+        size: int = -1,
+        reader_name: str | None = None,
+        auto_reset: bool | str | None = False,
+        fill_last_batch: bool | None = None,
+        dynamic_shape: bool | None = False,
+        last_batch_padded: bool = False,
+        last_batch_policy: Policy = LastBatchPolicy.PARTIAL,
+        prepare_first_batch: bool = True,
+        *,
+        extras: Iterable[Extra] = (),
+        even_steps: bool = True,
+    ) -> None:
+        options = size, reader_name, auto_reset, fill_last_batch, dynamic_shape, last_batch_padded, last_batch_policy
+        super().__init__(pipelines, ("data", "label"), *options, extras=extras, even_steps=even_steps)

@@ -1,0 +1,1 @@
+from tests.runtime.demo import demo_operators  # noqa: F401

@@ -102,9 +102,10 @@ def _overlaid(
         *((_with_argument, name, part) for name, part in entry.arguments.items()),
         *((_with_input, name, part) for name, part in entry.inputs.items()),
     ]
-    if any(output.name for output in original.outputs):
+    names = {output.name for output in operator.outputs if output.name}
+    if any(output.name for output in original.outputs) or all(part.name in names for part in entry.outputs):
         parts += [(_with_output, part.name, part) for part in entry.outputs]
-    elif entry.outputs:
+    else:
         parts.append((_with_all_outputs, "outputs", entry.outputs))
     faults = []
     for change, field, part in parts:
@@ -158,14 +159,14 @@ def _narrowed(type_: ValueType, choices: tuple[int | str, ...], name: str) -> Va
     raise _Misfit(f"argument {name!r} is of type {type_.kind}, so {choices[0]!r} cannot be one of its choices.")
 
 
-def _described(field: _Data, entry: InputEntry) -> _Data:
+def _described(field: _Data, entry: InputEntry, followable: Sequence[str] = ()) -> _Data:
     given = {key: getattr(entry, key) for key in ("doc", "shape", "unit") if getattr(entry, key) is not None}
     if entry.dtype is not None:
         followed, given["dtypes"] = split_dtypes(entry.dtype)
+        for word in (word for word in followed if word not in followable):
+            raise _Misfit(f"{field.name!r} has an unknown dtype {word!r}.{did_you_mean(word, (*DTYPES, *followable))}")
         if isinstance(field, OutputRecord):
             given["dtype_from"] = followed
-        elif followed:
-            raise _Misfit(f"input {field.name!r}: unknown dtype {followed[0]!r}.{did_you_mean(followed[0], DTYPES)}")
     return replace(field, **given)
 
 
@@ -177,7 +178,8 @@ def _with_input(operator: OperatorRecord, name: str, entry: InputEntry) -> Opera
 
 
 def _output(operator: OperatorRecord, output: OutputRecord, entry: OutputEntry) -> OutputRecord:
-    output = replace(_described(output, entry), per=entry.per or output.per)
+    followable = [given.name for given in operator.inputs] + [argument.name for argument in operator.arguments]
+    output = replace(_described(output, entry, followable), per=entry.per or output.per)
     if entry.when is None:
         return output
     return replace(output, when=resolve_condition(condition_of(entry.when), operator.inputs, operator.arguments))
@@ -192,11 +194,13 @@ def _with_output(operator: OperatorRecord, name: str, entry: OutputEntry) -> Ope
 
 def _with_all_outputs(operator: OperatorRecord, _: str, entries: Sequence[OutputEntry]) -> OperatorRecord:
     keyed = {output.per for output in operator.outputs if output.keyed}
+    packed = {output.per for output in operator.outputs if output.packed}
     outputs = []
     for entry in entries:
         if not entry.doc:
             raise _Misfit(f"output {entry.name!r} needs a doc.")
-        outputs.append(_output(operator, OutputRecord(name=entry.name, doc="", keyed=entry.per in keyed), entry))
+        blank = OutputRecord(name=entry.name, doc="", keyed=entry.per in keyed, packed=entry.per in packed)
+        outputs.append(_output(operator, blank, entry))
     return replace(operator, outputs=tuple(outputs))
 
 

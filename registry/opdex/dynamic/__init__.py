@@ -9,8 +9,7 @@ from opdex.runtime.batch import Batch
 from opdex.runtime.tensor import Tensor
 from opdex.schema.values import DTYPES as _DTYPES
 
-from . import _values
-from . import pytorch as pytorch
+from . import _values, pytorch
 from ._functions import bind as _bind
 
 _Face(
@@ -24,6 +23,7 @@ _Face(
             "as_tensor": _values.as_tensor,
             "batch": _values.batch,
             "tensor": _values.tensor,
+            "pytorch": pytorch,
             "get_num_threads": _eager.get_num_threads,
             "set_num_threads": _eager.set_num_threads,
             **{name: _np.dtype(name) for name in _DTYPES},

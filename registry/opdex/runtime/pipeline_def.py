@@ -3,11 +3,99 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, Unpack, overload
 
-from .pipeline import IGNORED_SETTINGS, SETTINGS, Pipeline, as_outputs
+from .pipeline import Pipeline, as_outputs
+from .settings import IGNORED_SETTINGS, SETTINGS, OnError, Settings
+
+Own = ParamSpec("Own")
+First = TypeVar("First")
+Second = TypeVar("Second")
+Function = TypeVar("Function", covariant=True)
 
 
+class PipelineFactory(Protocol[Own, Function]):
+    """A decorated function, which takes its own parameters and a pipeline's settings.
+
+    Python's types cannot add keywords to a signature. So a call without settings is checked in full, and one with
+    `batch_size` has its settings and its first two positional arguments checked. Every overload but the first
+    demands a setting, or it would let through the calls that the first refuses.
+    """
+
+    __name__: str
+
+    @overload
+    def __call__(self, *arguments: Own.args, **keywords: Own.kwargs) -> Pipeline: ...
+    @overload
+    def __call__(
+        self,
+        *,
+        batch_size: int,
+        num_threads: int | None = ...,
+        device_id: int | None = ...,
+        seed: int | None = ...,
+        prefetch_queue_depth: int = ...,
+        exec_async: bool = ...,
+        on_error: OnError = ...,
+        **own: object,
+    ) -> Pipeline: ...
+    @overload
+    def __call__(
+        self: "PipelineFactory[..., Callable[Concatenate[First, ...], object]]",
+        first: First,
+        /,
+        *,
+        batch_size: int,
+        num_threads: int | None = ...,
+        device_id: int | None = ...,
+        seed: int | None = ...,
+        prefetch_queue_depth: int = ...,
+        exec_async: bool = ...,
+        on_error: OnError = ...,
+        **own: object,
+    ) -> Pipeline: ...
+    @overload
+    def __call__(
+        self: "PipelineFactory[..., Callable[Concatenate[First, Second, ...], object]]",
+        first: First,
+        second: Second,
+        /,
+        *rest: object,
+        batch_size: int,
+        num_threads: int | None = ...,
+        device_id: int | None = ...,
+        seed: int | None = ...,
+        prefetch_queue_depth: int = ...,
+        exec_async: bool = ...,
+        on_error: OnError = ...,
+        **own: object,
+    ) -> Pipeline: ...
+    @overload
+    def __call__(self, *own: object, num_threads: int | None, batch_size: None = None, **rest: object) -> Pipeline: ...
+    @overload
+    def __call__(self, *own: object, device_id: int | None, batch_size: None = None, **rest: object) -> Pipeline: ...
+    @overload
+    def __call__(self, *own: object, seed: int | None, batch_size: None = None, **rest: object) -> Pipeline: ...
+    @overload
+    def __call__(
+        self, *own: object, prefetch_queue_depth: int, batch_size: None = None, **rest: object
+    ) -> Pipeline: ...
+    @overload
+    def __call__(self, *own: object, exec_async: bool, batch_size: None = None, **rest: object) -> Pipeline: ...
+    @overload
+    def __call__(self, *own: object, on_error: OnError, batch_size: None = None, **rest: object) -> Pipeline: ...
+
+
+class PipelineDecorator(Protocol):
+    def __call__(self, function: Callable[Own, object], /) -> PipelineFactory[Own, Callable[Own, object]]: ...
+
+
+@overload
+def pipeline_def(
+    function: Callable[Own, object], /, **settings: Unpack[Settings]
+) -> PipelineFactory[Own, Callable[Own, object]]: ...
+@overload
+def pipeline_def(**settings: Unpack[Settings]) -> PipelineDecorator: ...
 def pipeline_def(function: Callable[..., Any] | None = None, /, **settings: Any) -> Any:
     """Turn a function that returns graph values into one that returns a `Pipeline`.
 

@@ -21,6 +21,8 @@ _DYNAMIC_MEMBERS = (
     "from opdex.dynamic._values import as_batch, as_tensor, batch, tensor",
     "from opdex.runtime.eager import get_num_threads, set_num_threads",
     *(f"{name}: numpy.dtype[Any]" for name in DTYPES),
+    # Importing it would make checkers read all of torch for every program.
+    "pytorch: Any",
 )
 OPDEX = Library(
     name="opdex",

@@ -13,6 +13,7 @@ from opdex.schema.records import DEVICES, Device, OperatorKind
 
 from .apis import apis, as_python_offers, bindings, fn_name
 from .arguments import arguments_of, rst
+from .outlines import outlines
 from .probing import with_probed_outputs
 
 _ALIAS_DOC = re.compile(r"(\w+ )?alias for :meth:`[\w.]+`\.?|\.\. warning::\s+This operator was renamed.*", re.I | re.S)
@@ -26,7 +27,7 @@ def read() -> Registry:
         _operator(name, tuple(device for device in DEVICES if name in registered[device]))
         for name in sorted(set().union(*registered.values()))
     )
-    library = Library(name="DALI", version=nvidia.dali.__version__, apis=apis())
+    library = Library(name="DALI", version=nvidia.dali.__version__, apis=apis(), outlines=outlines())
     return Registry((operator for operator in operators if operator.bindings), library)
 
 

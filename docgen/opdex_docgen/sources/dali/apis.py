@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from nvidia.dali import fn, ops, types
 
 from opdex.schema import ArgumentRecord, OperatorRecord, OutputRecord
-from opdex.schema.records import Api, ApiName, Binding
+from opdex.schema.records import Api, ApiName, Binding, StandIn
 from opdex.schema.values import ValueType
 
 from .arguments import COMMON, rst, value_type_of
@@ -65,8 +65,23 @@ _DYNAMIC_READER = (
 
 def apis() -> tuple[Api, ...]:
     node = "nvidia.dali.data_node.DataNode"
-    dynamic = Api("dynamic", _DYNAMIC_MODULE, f"{_DYNAMIC_MODULE}.Tensor", f"{_DYNAMIC_MODULE}.Batch")
-    return (Api("fn", fn.__name__, node), Api("ops", ops.__name__, node), *[dynamic] * _DYNAMIC.is_dir())
+    # DALI turns whatever it gets for a string into one.
+    path = StandIn("str", "os.PathLike")
+    graph = (Api(name, f"nvidia.dali.{name}", node, input_sets=True, stand_ins=(path,)) for name in _GRAPH_APIS)
+    dynamic = Api(
+        "dynamic",
+        _DYNAMIC_MODULE,
+        f"{_DYNAMIC_MODULE}.Tensor",
+        f"{_DYNAMIC_MODULE}.Batch",
+        reader=f"{_DYNAMIC_MODULE}._ops.Reader",
+        stand_ins=(
+            path,
+            StandIn("nvidia.dali.types.DALIDataType", f"{_DYNAMIC_MODULE}.DType"),
+            StandIn("device", f"{_DYNAMIC_MODULE}.Device"),
+            *(StandIn(device, f"{_DYNAMIC_MODULE}._device.GpuName") for device in ("gpu", "mixed")),
+        ),
+    )
+    return (*graph, *[dynamic] * _DYNAMIC.is_dir())
 
 
 def fn_name(schema: Any) -> str:
@@ -185,7 +200,7 @@ def _external_source(operator: OperatorRecord) -> OperatorRecord:
         operator,
         doc=rst(doc.partition("\nArgs\n")[0]),
         arguments=tuple(sorted(arguments, key=lambda argument: bool(argument.group))),
-        outputs=(OutputRecord(name="", doc="", per="num_outputs"),),
+        outputs=(OutputRecord(name="", doc="", per="num_outputs", packed=True),),
     )
 
 

@@ -1,0 +1,38 @@
+"""`opdex stubs`."""
+
+from pathlib import Path
+
+import click
+
+from . import overlay_option, source_argument
+
+MAX_REPORTS = 5
+
+
+@click.command("stubs")
+@source_argument
+@overlay_option
+@click.option(
+    "-o",
+    "--output",
+    "folder",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where to write. It works as MYPYPATH and as pyright's stubPath.",
+)
+@click.option("--check", is_flag=True, help="Write nothing. Show what is stale, and exit with 1 if anything is.")
+def command(source: str | None, overlays: tuple[Path, ...], folder: Path, check: bool) -> None:
+    """Write type stubs for fn, ops and dynamic."""
+    from ..printable import printable
+    from ..sources import load_source
+    from ..stubs import stale_reports, stub_files, write_stubs
+
+    files = stub_files(load_source(source, overlays), folder)
+    if not check:
+        written, removed = write_stubs(files, folder)
+        click.echo(f"{folder}: {len(written)} written, {len(files) - len(written)} unchanged, {len(removed)} removed.")
+    elif reports := list(stale_reports(files, folder)):
+        click.echo(printable("\n".join(reports[:MAX_REPORTS])))
+        click.echo(f"Stale files in {folder}: {len(reports)}. Run the command without --check to renew them.")
+        raise SystemExit(1)

@@ -1,0 +1,185 @@
+"""One operator in one API, as the function or the class that a stub declares."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from opdex.schema import ArgumentRecord, OperatorRecord
+from opdex.schema.docstrings import summary_of
+from opdex.schema.helptext import help_text
+from opdex.schema.signature import Signature, signatures_of
+from opdex.schema.wording import deprecation_text
+
+from .annotations import Annotations
+from .cases import (
+    MAX_CASES,
+    MAX_DEPRECATED_CASES,
+    Call,
+    Case,
+    Returns,
+    calls_of,
+    cases_of,
+    fallback_returns,
+    returns_of,
+    switches_of,
+)
+from .names import checked
+from .overloads import Flow, flows_of, parameters_of, spellings_of
+
+
+class Overload(NamedTuple):
+    parameters: list[str]
+    returns: str
+    deprecation: str
+    doc: str
+
+
+class Function(NamedTuple):
+    name: str
+    overloads: list[Overload]
+
+
+class Class(NamedTuple):
+    name: str
+    doc: str
+    deprecation: str
+    type_variables: list[str]
+    bases: list[str]
+    methods: list[Function]
+
+
+def definition_of(operator: OperatorRecord, types: Annotations) -> Function | Class:
+    first, *call = signatures_of(operator, types.api.name)
+    name = checked(first.name, "the operator").rpartition(".")[2]
+    deprecation = f"`{first.name}`: {deprecation_text(operator.deprecated)}" if operator.deprecated else ""
+    doc = help_text(operator, first.api)
+    # Every overload repeats its doc, and checkers read them all. Those that few calls reach get a short one.
+    short = help_text(_in_short(operator, lambda argument: bool(argument.deprecated)), first.api)
+    if call:
+        return _ClassBuilder(operator, types, first, call[0]).build(name, doc, short, deprecation)
+    overloads = [
+        Overload(
+            parameters,
+            _result(types, flow, case.result),
+            f"{deprecation} {note}".strip(),
+            short if note or flow is Flow.INPUT_SETS or (deprecation and place) else doc,
+        )
+        for place, (parameters, flow, case, note) in enumerate(_function_cases(operator, types, first))
+    ]
+    return Function(name, _distinct(overloads))
+
+
+def _in_short(operator: OperatorRecord, is_shown: Callable[[ArgumentRecord], bool]) -> OperatorRecord:
+    """Return the operator with only its summary, its inputs, its outputs and some of its arguments."""
+    arguments = tuple(filter(is_shown, operator.arguments))
+    return replace(operator, doc=summary_of(operator.doc), arguments=arguments, examples=())
+
+
+def _limit(operator: OperatorRecord, deprecation: str) -> int:
+    """A call that uses something deprecated gets an exact result only in the most usual cases."""
+    return 1 if deprecation else MAX_DEPRECATED_CASES if operator.deprecated else MAX_CASES
+
+
+def _function_cases(
+    operator: OperatorRecord, types: Annotations, whole: Signature
+) -> Iterator[tuple[list[str], Flow, Case[Returns], str]]:
+    for signature, note in spellings_of(whole):
+        result_of = functools.partial(returns_of, operator, signature)
+        cases = cases_of(
+            switches_of(operator, signature), result_of, fallback_returns(operator), _limit(operator, note)
+        )
+        for flow, case in _in_each_flow(flows_of(types.api, signature), cases, bool(note)):
+            yield parameters_of(types, signature, flow, case.states), flow, case, note
+
+
+def _in_each_flow(
+    flows: Sequence[Flow], cases: Sequence[Case[Returns]], is_deprecated: bool
+) -> Iterator[tuple[Flow, Case[Returns]]]:
+    """Pair flows with cases. A result that is unknown in every flow needs only the widest."""
+    is_unknown = cases[-1].result.form == "unknown"
+    for flow in flows:
+        if flow is Flow.INPUT_SETS:
+            yield from [(flow, cases[-1])] * (not is_unknown and not is_deprecated)
+        else:
+            yield from ((flow, case) for case in (cases[:-1] if is_unknown else cases))
+    if is_unknown:
+        yield Flow.BATCH_ANYWHERE if flows[-1] is Flow.BATCH_ELSEWHERE else flows[-1], cases[-1]
+
+
+def _result(types: Annotations, flow: Flow, returns: Returns) -> str:
+    value = types.name(types.api.value if flow in (Flow.VALUES, Flow.INPUT_SETS) else types.api.batch)
+    return types.returns(returns, types.generic("list", value) if flow is Flow.INPUT_SETS else value)
+
+
+def _distinct(overloads: Sequence[Overload]) -> list[Overload]:
+    """Drop each overload that repeats an earlier one's parameters, and so could never be chosen."""
+    firsts: dict[tuple[str, ...], Overload] = {}
+    for overload in overloads:
+        firsts.setdefault(tuple(overload.parameters), overload)
+    return list(firsts.values())
+
+
+class _ClassBuilder:
+    """Each result that depends on the constructor is a type parameter, which the constructor's overloads bind."""
+
+    def __init__(self, operator: OperatorRecord, types: Annotations, constructor: Signature, call: Signature) -> None:
+        self._operator, self._types, self._constructor, self._call = operator, types, constructor, call
+        self._rows: list[tuple[Signature, Case[tuple[Returns, ...]], str]] = []
+        self._calls = calls_of(switches_of(operator, call))
+        unknown = (fallback_returns(operator),) * len(self._calls)
+        for signature, note in spellings_of(constructor):
+            cases = cases_of(switches_of(operator, signature), self._results, unknown, _limit(operator, note))
+            self._rows += [(signature, case, note) for case in cases]
+        self._variables: dict[tuple[str, ...], str] = {}
+
+    def _results(self, constructed: Call) -> tuple[Returns, ...]:
+        return tuple(returns_of(self._operator, self._call, constructed, call) for call in self._calls)
+
+    def build(self, name: str, doc: str, short: str, deprecation: str) -> Class:
+        types = self._types
+        call = Function("__call__", _distinct(list(self._call_overloads())))
+        bases = []
+        if self._operator.kind == "reader" and types.api.reader:
+            by_sample, by_batch = (self._slot(flow, 0, is_epoch=True) for flow in (Flow.VALUES, Flow.BATCH_ANYWHERE))
+            bases.append(types.generic(types.api.reader, by_sample, by_batch))
+        variables = list(self._variables.values())
+        if variables:
+            bases.append(types.generic("typing.Generic", *variables))
+        overloads = []
+        for row, (signature, case, note) in enumerate(self._rows):
+            bound = f"{name}[{', '.join(column[row] for column in self._variables)}]" if variables else ""
+            parameters = parameters_of(types, signature, Flow.VALUES, case.states, bound)
+            # Editors show the class's doc for a constructor that has none.
+            own_doc = "" if len(self._rows) == 1 else short if note or deprecation else doc
+            overloads.append(Overload(parameters, "None", note, own_doc))
+        return Class(name, doc, deprecation, variables, bases, [Function("__init__", overloads), call])
+
+    def _call_overloads(self) -> Iterator[Overload]:
+        arguments = [keyword.argument for keyword in self._call.keywords]
+        doc = help_text(_in_short(self._operator, arguments.__contains__), self._call.api)
+        for signature, note in spellings_of(self._call):
+            switches = switches_of(self._operator, signature)
+            # Calls are alike where they give the same results after every constructor.
+            cases = cases_of(switches, self._first_alike, -1, _limit(self._operator, note))
+            for flow in flows_of(self._types.api, signature):
+                for case in cases[-1:] if flow is Flow.INPUT_SETS else cases:
+                    parameters = parameters_of(self._types, signature, flow, case.states)
+                    yield Overload(parameters, self._slot(flow, case.result), note, doc)
+
+    def _first_alike(self, call: Call) -> int:
+        columns = list(zip(*(case.result for _, case, _ in self._rows), strict=True))
+        place = next((place for place, known in enumerate(self._calls) if call.items() <= known.items()), None)
+        return -1 if place is None else columns.index(columns[place])
+
+    def _slot(self, flow: Flow, call: int, is_epoch: bool = False) -> str:
+        """Return the result of one of `_calls`, or of any if it is -1, as a type or a type parameter."""
+        results = [fallback_returns(self._operator) if call < 0 else case.result[call] for _, case, _ in self._rows]
+        if is_epoch:
+            as_tuples = {Returns("value"): Returns("tuple", 1), Returns("unknown"): Returns("tuple")}
+            results = [as_tuples.get(result, result) for result in results]
+        column = tuple(_result(self._types, flow, result) for result in results)
+        if len(set(column)) == 1:
+            return column[0]
+        return self._variables.setdefault(column, f"_Outputs{len(self._variables) + 1}")

@@ -1,0 +1,163 @@
+"""The parameter lists of one signature: for each way to spell its keywords, each kind of value, and each case."""
+
+import enum
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from opdex.schema import InputRecord
+from opdex.schema.records import Api
+from opdex.schema.signature import Keyword, Signature
+from opdex.schema.wording import deprecation_text
+
+from .annotations import Annotations, is_literal, union
+from .cases import GIVEN, OMITTED, State
+from .names import checked, unique
+
+
+class Flow(enum.Enum):
+    """What goes into a call, which decides what comes out."""
+
+    VALUES = enum.auto()
+    """Graph values or, in dynamic mode, tensors."""
+    BATCH_FIRST = enum.auto()
+    """A batch as the first input."""
+    BATCH_ELSEWHERE = enum.auto()
+    """A batch as another input or as an argument, or a batch size."""
+    BATCH_ANYWHERE = enum.auto()
+    INPUT_SETS = enum.auto()
+
+
+class Spelling(NamedTuple):
+    signature: Signature
+    deprecation: str
+    """What a checker says of the calls that need this spelling; empty if they are fine."""
+
+
+def flows_of(api: Api, signature: Signature) -> list[Flow]:
+    """Return the flows of a function or a call, in the order that checkers must try them."""
+    if not api.batch:
+        return [Flow.VALUES, Flow.INPUT_SETS] if api.input_sets and signature.inputs else [Flow.VALUES]
+    if not signature.inputs or (signature.inputs[0].variadic and signature.inputs[0].optional):
+        return [Flow.VALUES, Flow.BATCH_ANYWHERE]
+    # With one overload for all batches, mypy would make a result Any whenever an array's shape is.
+    return [Flow.VALUES, Flow.BATCH_FIRST, Flow.BATCH_ELSEWHERE]
+
+
+def spellings_of(signature: Signature) -> Iterator[Spelling]:
+    """Yield the signature with each name of its required arguments; without deprecated arguments, and then with."""
+    required = {keyword.argument.name for keyword in signature.keywords if keyword.required}
+    synonyms = [
+        [keyword for keyword in signature.keywords if name in (keyword.argument.name, keyword.argument.alias_of)]
+        for name in sorted(required)
+    ]
+    unchosen = [keyword for keywords in synonyms for keyword in keywords]
+    retired = [each for each in signature.keywords if each.argument.deprecated and each not in unchosen]
+    for extras in ([], retired) if retired else ([],):
+        for chosen in itertools.product(*synonyms):
+            keywords = tuple(
+                replace(keyword, required=keyword in chosen)
+                for keyword in signature.keywords
+                if keyword in (*chosen, *extras) or keyword not in (*unchosen, *retired)
+            )
+            notes = (
+                f"`{keyword.argument.name}`: {deprecation_text(keyword.argument.deprecated)}"
+                for keyword in keywords
+                if keyword.argument.deprecated
+            )
+            yield Spelling(replace(signature, keywords=keywords), " ".join(notes))
+
+
+class _Parameter(NamedTuple):
+    name: str
+    members: list[str]
+    default: str
+    """Empty if it is required."""
+
+    def __str__(self) -> str:
+        return f"{self.name}: {union(self.members)}" + (self.default and f" = {self.default}")
+
+
+def parameters_of(
+    types: Annotations, signature: Signature, flow: Flow, states: Mapping[str, Sequence[State]], self_type: str = ""
+) -> list[str]:
+    """Return the entries of a parameter list, with its `/` and `*`."""
+    keywords = {each.argument.name: _keyword(types, each, flow, states) for each in signature.keywords}
+    inputs, rest = _inputs(types, signature.inputs, flow, states, set(keywords))
+    by_position = [
+        keywords.pop(each.argument.name)
+        for each in signature.keywords
+        if each.argument.positional and signature.role != "call"
+    ]
+    ordered = [*inputs, *by_position]
+    # Python allows no required parameter after an optional one. An earlier overload takes the calls without it.
+    first_optional = next((place for place, each in enumerate(ordered) if each.default), len(ordered))
+    ordered[first_optional:] = [each._replace(default=each.default or "...") for each in ordered[first_optional:]]
+    receiver = unique("self", {*keywords, *(each.name for each in ordered)}) + (self_type and f": {self_type}")
+    only_by_position = [receiver] * (signature.role != "function") + [str(each) for each in ordered[: len(inputs)]]
+    return [
+        *only_by_position,
+        *["/"] * bool(only_by_position),
+        *map(str, ordered[len(inputs) :]),
+        *([f"*{rest}"] if rest else ["*"] * bool(keywords)),
+        *map(str, keywords.values()),
+    ]
+
+
+def _inputs(
+    types: Annotations,
+    inputs: Sequence[InputRecord],
+    flow: Flow,
+    states: Mapping[str, Sequence[State]],
+    taken: set[str],
+) -> tuple[list[_Parameter], _Parameter | None]:
+    """Return the single inputs, and the one that takes all further values."""
+
+    def parameter(given: InputRecord, name: str, is_first: bool) -> _Parameter:
+        name = unique(name if name.isidentifier() else "input", taken)
+        taken.add(name)
+        if flow is Flow.BATCH_FIRST and is_first:
+            return _Parameter(name, [types.name(types.api.batch)], "")
+        members = types.input(given)
+        if flow is Flow.INPUT_SETS:
+            members.append(types.generic("list", members[0]))
+        elif flow is not Flow.VALUES and not (flow is Flow.BATCH_ELSEWHERE and is_first):
+            members.insert(0, types.name(types.api.batch))
+        allowed = states.get(given.name, [OMITTED, GIVEN] if given.optional and not given.variadic else [GIVEN])
+        members = members if GIVEN in allowed else []
+        return _Parameter(name, [*members, "None"], "None") if OMITTED in allowed else _Parameter(name, members, "")
+
+    singles, rest = [], None
+    for place, given in enumerate(inputs):
+        if not given.variadic:
+            singles.append(parameter(given, given.name, place == 0))
+            continue
+        if not given.optional or list(states.get(given.name, ())) == [GIVEN]:
+            singles.append(parameter(given, "first", place == 0))
+        if GIVEN in states.get(given.name, [GIVEN]):
+            rest = parameter(replace(given, name=""), given.name, False)
+    return singles, rest
+
+
+def _keyword(types: Annotations, keyword: Keyword, flow: Flow, states: Mapping[str, Sequence[State]]) -> _Parameter:
+    argument = keyword.argument
+    name = checked(argument.name, "the argument")
+    allowed = states.get(name, [GIVEN] if keyword.required else [OMITTED, GIVEN])
+    if types.api.batch and name == "batch_size" and flow is Flow.VALUES:
+        allowed = [OMITTED]
+    if GIVEN not in allowed:
+        members = types.in_states(argument, allowed)
+    else:
+        members = types.argument(argument)
+        if keyword.per_sample and not (types.api.batch and flow is Flow.VALUES):
+            members.append(types.name(types.api.batch or types.api.value))
+    if OMITTED not in allowed:
+        return _Parameter(name, members, "")
+    return _Parameter(name, [*members, "None"], _default(keyword))
+
+
+def _default(keyword: Keyword) -> str:
+    default = keyword.argument.default
+    return repr(default) if default is None or is_literal(keyword.argument.type, default) else "..."

@@ -16,6 +16,7 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run -Werror $(filter-out csrc/include/opdex/args/%,$(filter %.h %.cpp %.cu %.cuh,$(NATIVE)))
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,7 +1,7 @@
 """A batch: samples of one dtype and one number of axes, whose extents may differ."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -136,6 +136,17 @@ class Batch(Arithmetic):
     def with_samples(self, samples: Sequence[Array]) -> "Batch":
         """Return other data with this batch's layout and origin."""
         batch = Batch.from_samples(samples, self._layout)
+        batch.origin = self.origin
+        return batch
+
+    def with_storage(self, function: Callable[[Array], Array]) -> "Batch":
+        """Return the batch with `function` of each array that holds its data: one array, unless they are separate."""
+        if self.dense is not None:
+            batch = Batch.from_array(function(self.dense), self._layout)
+        elif self.buffer is not None and self.offsets is not None:
+            batch = Batch.from_buffer(function(self.buffer), self.shapes, self.offsets, self._layout)
+        else:
+            batch = Batch.from_samples([function(sample) for sample in self.samples], self._layout)
         batch.origin = self.origin
         return batch
 

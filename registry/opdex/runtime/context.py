@@ -101,7 +101,7 @@ class Context:
         """Return an argument's value for each sample."""
         if name not in self.varying:
             return [self.values[name]] * self.size
-        argument, samples = self._argument(name), self.varying[name].samples
+        argument, samples = self.argument(name), self.varying[name].samples
         try:
             return [convert(argument, sample) for sample in samples]
         except ValueError:
@@ -110,7 +110,7 @@ class Context:
 
     def column(self, name: str) -> npt.NDArray[Any]:
         """Return a numeric argument as bool, int64 or float64: one item for each sample, or one row if it is a list."""
-        argument = self._argument(name)
+        argument = self.argument(name)
         is_list = argument.type.kind == "list"
         kinds, dtype = _NUMPY_KINDS[(argument.type.items[0] if is_list else argument.type).kind]
         batch = self.varying.get(name)
@@ -149,7 +149,7 @@ class Context:
             raise SampleError(causes)
         return results
 
-    def _argument(self, name: str) -> ArgumentRecord:
+    def argument(self, name: str) -> ArgumentRecord:
         return self._invocation.arguments[name]
 
 

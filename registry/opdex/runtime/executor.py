@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from . import epochs, gpu, threads
+from . import epochs, gpu, memory, threads
 from .batch import Batch
 from .epochs import EpochPlan, LastBatchPolicy, Sharding, Step
 from .errors import OperatorError
@@ -78,6 +78,8 @@ class Executor:
             fetched.delivered = True
         for sample in delivery.skipped:
             self.skipped[sample.index, sample.source] = sample
+        if isinstance(self.lane, gpu.Lane):
+            return delivery._replace(outputs=tuple(map(self.lane.hand_over, delivery.outputs)))
         return delivery
 
     def stop(self, patience: float | None = None) -> None:
@@ -90,6 +92,7 @@ class Executor:
         if self._process == os.getpid():
             self.stop(_PATIENCE_AT_CLOSE)
             threads.release()
+            memory.release()
 
     def _refuse_after_fork(self) -> None:
         if self._process != os.getpid():

@@ -65,12 +65,9 @@ def to_array(
 def _borrow(value: Any) -> Array:
     if hasattr(value, "requires_grad"):
         value = value.detach()
-    if not hasattr(value, "__dlpack__"):
-        return gpu.cupy().asarray(value)
-    if value.__dlpack_device__()[0] not in _DLPACK_CUDA:
+    if hasattr(value, "__dlpack__") and value.__dlpack_device__()[0] not in _DLPACK_CUDA:
         return np.from_dlpack(value)
-    cupy = gpu.cupy()
-    return value if isinstance(value, cupy.ndarray) else cupy.from_dlpack(value)
+    return gpu.borrow(value)
 
 
 def _is_python_data(value: object) -> bool:

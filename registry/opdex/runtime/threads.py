@@ -1,11 +1,20 @@
-"""The thread pool that all operators share."""
+"""The thread pool that all operators share. It is in csrc/cpu/core/, and runs Python's functions too."""
 
+import atexit
+import collections
 import os
+import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from opdex import _native
 
 Result = TypeVar("Result")
+
+# A thread of the pool must not enter an interpreter that is ending.
+_ending = threading.Event()
+atexit.register(_ending.set)
 
 
 def available_cores() -> int:
@@ -14,9 +23,29 @@ def available_cores() -> int:
 
 def release() -> None:
     """End the threads that have no work. They come back when there is some."""
+    if core := sys.modules.get("opdex._native.core"):
+        core.release_threads()
 
 
 def parallel_map(function: Callable[[int], Result], count: int, threads: int) -> list[Result]:
-    """Return `function` of 0 .. count-1, computed on up to `threads` threads."""
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, range(count)))
+    """Return `function` of 0 .. count-1, computed on up to `threads` threads, of which the caller's is one."""
+    results: list[Any] = [None] * count
+    places = iter(range(count))
+    errors: list[BaseException] = []
+    caller = threading.get_ident()
+
+    def work() -> None:
+        try:
+            for place in places:
+                results[place] = function(place)
+        except BaseException as error:
+            errors.append(error)
+            collections.deque(places, maxlen=0)
+        if (ident := threading.get_ident()) != caller and sys.version_info < (3, 13):
+            # Once `function` has logged something, say, Python would list this thread as alive for ever.
+            vars(threading)["_active"].pop(ident, None)
+
+    _native.core.call_on_threads(work, 1 if _ending.is_set() else min(threads, count))
+    if errors:
+        raise errors.pop(0)
+    return results

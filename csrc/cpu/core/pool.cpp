@@ -1,0 +1,159 @@
+#include "pool.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace opdex::pool {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Lock = std::unique_lock<std::mutex>;
+
+// Waking a thread costs about this long, so it pays to look out for as long before sleeping.
+constexpr auto kSpin = std::chrono::microseconds(30);
+// A thread that finds no work for this long ends, so a forgotten pipeline leaves none behind.
+constexpr auto kIdle = std::chrono::milliseconds(200);
+
+template <class Condition>
+void spin_until(Condition condition) {
+  const auto end = Clock::now() + kSpin;
+  while (!condition() && Clock::now() < end) std::this_thread::yield();
+}
+
+struct Job {
+  void (*task)(void*, int64);
+  void* state;
+  int64 count;
+  std::atomic<int64> next{0};
+  // Changed only under the pool's mutex.
+  std::atomic<int> helpers{0};
+  std::condition_variable finished{};
+
+  void work() {
+    for (int64 place; (place = next.fetch_add(1, std::memory_order_relaxed)) < count;) task(state, place);
+  }
+};
+
+struct Worker {
+  std::thread thread;
+  std::condition_variable woken;
+  // Changed only under the pool's mutex.
+  std::atomic<Job*> job{nullptr};
+  bool has_started_job = false;
+  bool must_end = false;
+};
+
+// A job is handed to idle threads, or to new ones, so that it never waits for another job.
+class Pool {
+ public:
+  void run(Job& job, int helpers) {
+    Lock lock(mutex_);
+    while (job.helpers < helpers && (!idle_.empty() || add_worker())) {
+      Worker* worker = busy_.emplace_back(idle_.back());
+      idle_.pop_back();
+      worker->job = &job;
+      ++job.helpers;
+      worker->woken.notify_one();
+    }
+    lock.unlock();
+    job.work();
+    lock.lock();
+    // On a loaded machine a helper may not even have woken up yet, and there is nothing left for it.
+    for (size_t place = busy_.size(); place-- > 0;) {
+      if (busy_[place]->job == &job && !busy_[place]->has_started_job) leave_job(busy_[place]);
+    }
+    if (job.helpers == 0) return;
+    lock.unlock();
+    spin_until([&] { return job.helpers == 0; });
+    lock.lock();
+    job.finished.wait(lock, [&] { return job.helpers == 0; });
+  }
+
+  void release() {
+    std::vector<Worker*> ending;
+    {
+      const Lock lock(mutex_);
+      ending.swap(idle_);
+      for (Worker* worker : ending) {
+        worker->must_end = true;
+        worker->woken.notify_one();
+      }
+    }
+    for (Worker* worker : ending) {
+      worker->thread.join();
+      delete worker;
+    }
+  }
+
+ private:
+  // Where the system refuses a thread, the job gets by with fewer.
+  bool add_worker() {
+    auto worker = std::make_unique<Worker>();
+    try {
+      worker->thread = std::thread(&Pool::serve, this, worker.get());
+      idle_.push_back(worker.release());
+    } catch (const std::system_error&) {
+    }
+    return !worker;
+  }
+
+  void serve(Worker* self) {
+#ifdef __linux__
+    pthread_setname_np(pthread_self(), "opdex-worker");
+#endif
+    Lock lock(mutex_);
+    while (self->woken.wait_for(lock, kIdle, [&] { return self->job || self->must_end; })) {
+      if (self->must_end) return;
+      Job* job = self->job;
+      self->has_started_job = true;
+      lock.unlock();
+      job->work();
+      lock.lock();
+      leave_job(self);
+      lock.unlock();
+      spin_until([&] { return self->job != nullptr; });
+      lock.lock();
+    }
+    idle_.erase(std::find(idle_.begin(), idle_.end(), self));
+    self->thread.detach();
+    delete self;
+  }
+
+  void leave_job(Worker* worker) {
+    Job* job = worker->job.exchange(nullptr);
+    worker->has_started_job = false;
+    busy_.erase(std::find(busy_.begin(), busy_.end(), worker));
+    idle_.push_back(worker);
+    if (--job->helpers == 0) job->finished.notify_one();
+  }
+
+  std::mutex mutex_;
+  std::vector<Worker*> idle_, busy_;
+};
+
+// Never destroyed, since its threads may outlive main(). A forked child has none of them, and starts afresh.
+Pool* shared = (pthread_atfork(nullptr, nullptr, [] { shared = new Pool; }), new Pool);
+
+}  // namespace
+
+void run(int64 count, int threads, void (*task)(void*, int64), void* state) {
+  if (const int64 helpers = lesser<int64>(threads, count) - 1; helpers > 0) {
+    Job job{task, state, count};
+    shared->run(job, int(helpers));
+  } else {
+    for (int64 place = 0; place < count; ++place) task(state, place);
+  }
+}
+
+void release() { shared->release(); }
+
+}  // namespace opdex::pool

@@ -1,0 +1,136 @@
+// Vector code that is chosen at run time, and dispatch on element types. Needs no Python.
+#pragma once
+
+#include <opdex/base.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+// OPDEX_VECTORIZED compiles a function once more for AVX2, and the loader picks. Such a function must not throw.
+// The loader picks before a sanitizer is ready, so sanitized builds go without.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__) && \
+    !defined(__SANITIZE_ADDRESS__)
+#if __GNUC__ >= 12
+#define OPDEX_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define OPDEX_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#endif
+#else
+#define OPDEX_VECTORIZED
+#endif
+
+// Inside `#ifdef OPDEX_AVX2`, this marks a function that uses intrinsics. Call it only if has_avx2().
+#ifdef __x86_64__
+#define OPDEX_AVX2 __attribute__((target("avx2,fma,f16c")))
+#endif
+
+namespace opdex {
+
+// With OPDEX_PORTABLE in the environment it is false, so that tests reach the code that other machines run.
+inline bool has_avx2() {
+#ifdef OPDEX_AVX2
+  static const bool has =
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && !std::getenv("OPDEX_PORTABLE");
+  return has;
+#else
+  return false;
+#endif
+}
+
+inline const char* name_of(DType dtype) {
+  static const char* const names[] = {"bool",   "int8",   "int16",   "int32",   "int64",   "uint8",     "uint16",
+                                      "uint32", "uint64", "float16", "float32", "float64", "complex64", "complex128"};
+  return names[static_cast<int>(dtype)];
+}
+
+template <class T>
+constexpr DType dtype_of() {
+  constexpr bool is[] = {kSame<T, bool>,   kSame<T, int8>,    kSame<T, int16>,  kSame<T, int32>,
+                         kSame<T, int64>,  kSame<T, uint8>,   kSame<T, uint16>, kSame<T, uint32>,
+                         kSame<T, uint64>, kSame<T, float16>, kSame<T, float>,  kSame<T, double>};
+  int place = 0;
+  while (!is[place]) ++place;
+  return DType(place);
+}
+
+// Joins strings and numbers.
+template <class... Parts>
+std::string message(const Parts&... parts) {
+  std::string text;
+  const auto add = [&](const auto& part) {
+    using Part = std::decay_t<decltype(part)>;
+    if constexpr (std::is_floating_point_v<Part>) {
+      char digits[32];
+      text.append(digits, std::snprintf(digits, sizeof digits, "%g", double(part)));
+    } else if constexpr (std::is_integral_v<Part> && !kSame<Part, char>) {
+      text += std::to_string(part);
+    } else {
+      text += part;
+    }
+  };
+  (add(parts), ...);
+  return text;
+}
+
+// Returns "(2, 3)".
+inline std::string shape_text(const int64* shape, int64 ndim) {
+  std::string text = "(";
+  for (int64 axis = 0; axis < ndim; ++axis) text += message(axis ? ", " : "", shape[axis]);
+  return text + (ndim == 1 ? ",)" : ")");
+}
+
+// The program's fault: it is a ValueError even where other exceptions are blamed on a sample.
+struct UsageError : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+// In a loop over samples, this blames the sample. Elsewhere it is a ValueError.
+template <class... Parts>
+[[noreturn]] __attribute__((cold, noinline)) void fail(const Parts&... parts) {
+  throw std::invalid_argument(message(parts...));
+}
+
+template <class... Parts>
+[[noreturn]] __attribute__((cold, noinline)) void fail_usage(const Parts&... parts) {
+  throw UsageError(message(parts...));
+}
+
+// Returns an axis counted from the front.
+inline int checked_axis(int64 axis, int ndim) {
+  if (axis < -ndim || axis >= ndim) {
+    fail_usage("axis ", axis, " is out of range for ", ndim, ndim == 1 ? " dimension." : " dimensions.");
+  }
+  return int(axis < 0 ? axis + ndim : axis);
+}
+
+inline char checked_axis_name(const std::string& name) {
+  if (name.size() != 1) fail_usage("the name of an axis is one letter, not '", name, "'.");
+  return name[0];
+}
+
+inline int axis_named(char name, const std::string& layout) {
+  const size_t axis = layout.find(name);
+  if (axis == std::string::npos) {
+    const std::string has = layout.empty() ? "it has no layout" : "its layout is '" + layout + "'";
+    fail_usage("the input has no axis '", name, "': ", has, ". Set one with reshape, or give axes by number.");
+  }
+  return int(axis);
+}
+
+// Calls function(T{}) with the one of Types that `dtype` names.
+template <class... Types, class Function>
+void with_type(DType dtype, Function&& function) {
+  if (!((dtype == dtype_of<Types>() && (function(Types{}), true)) || ...)) {
+    fail_usage("dtype ", name_of(dtype), " is not supported here.");
+  }
+}
+
+template <class Function>
+void with_real_type(DType dtype, Function&& function) {
+  with_type<bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, float, double>(dtype, function);
+}
+
+}  // namespace opdex

@@ -1,0 +1,3 @@
+from opdex.schema.values import DTYPES
+
+REAL = tuple(name for name in DTYPES if not name.startswith("complex"))

@@ -1,0 +1,35 @@
+"""Holding an operator on the GPU against itself on the CPU."""
+
+import numpy as np
+
+from opdex import dynamic
+from tests.arrays import ragged, random_array
+
+__all__ = ["assert_twins", "ragged", "random_array"]
+
+
+def assert_twins(operator, *inputs, device="gpu", rtol=0.0, atol=0.0, mean=None, seed=None, **arguments):
+    """Call a function of `dynamic` on both devices, compare shapes, dtypes, layouts and values, and return the GPU's.
+
+    `mean` limits the mean absolute difference of each sample, and `seed` gives both calls the same draws.
+    """
+
+    def outputs(where):
+        rng = {} if seed is None else {"rng": dynamic.random.RNG(seed)}
+        result = operator(*inputs, device=where, **rng, **arguments)
+        return result if isinstance(result, tuple) else (result,)
+
+    results = outputs(device)
+    for expected, actual in zip(outputs("cpu"), results, strict=True):
+        assert actual.device == "gpu"
+        assert (actual.shape, actual.dtype, actual.layout) == (expected.shape, expected.dtype, expected.layout)
+        pairs = zip(actual.cpu(), expected, strict=True) if isinstance(actual, dynamic.Batch) else [(actual, expected)]
+        for got, wanted in pairs:
+            got, wanted = np.asarray(got.cpu()), np.asarray(wanted)
+            if rtol or atol:
+                np.testing.assert_allclose(got.astype(np.float64), wanted.astype(np.float64), rtol, atol)
+            elif mean is None:
+                np.testing.assert_array_equal(got, wanted)
+            if mean is not None and got.size:
+                assert np.abs(got.astype(np.float64) - wanted).mean() <= mean
+    return results[0] if len(results) == 1 else results

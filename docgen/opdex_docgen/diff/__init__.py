@@ -8,7 +8,7 @@ from opdex.schema import OperatorRecord, Registry
 from . import arguments, inputs, operators, outputs
 from .change import SECTIONS, Change, Kind, Section
 
-__all__ = ["KINDS", "SECTIONS", "Change", "Note", "compare", "compare_versions", "notes_of"]
+__all__ = ["KINDS", "SECTIONS", "Change", "Note", "compare", "compare_versions", "notes_of", "sections_of"]
 
 KINDS: tuple[type[Kind], ...] = (*operators.KINDS, *inputs.KINDS, *arguments.KINDS, *outputs.KINDS)
 
@@ -24,7 +24,7 @@ class Note(NamedTuple):
 
 def compare(old: Registry, new: Registry) -> list[Change]:
     """Return the changes from one registry to another, by operator."""
-    changes = []
+    changes: list[Change] = []
     for name in sorted({operator.name for registry in (old, new) for operator in registry}):
         before, after = old.get(name), new.get(name)
         if before == after:
@@ -47,6 +47,14 @@ def notes_of(changes: Iterable[Change]) -> list[Note]:
         key = (change.section, change.breaking, change.text)
         notes.setdefault(key, Note(*key, [])).operators.append(change.operator)
     return list(notes.values())
+
+
+def sections_of(notes: Iterable[Note]) -> dict[str, list[Note]]:
+    """Return the notes under their headings, with what breaks users first."""
+    sections: dict[str, list[Note]] = {}
+    for note in sorted(notes, key=lambda note: (not note.breaking, SECTIONS.index(note.section))):
+        sections.setdefault("Breaking changes" if note.breaking else note.section.title(), []).append(note)
+    return sections
 
 
 def _is_public(operator: OperatorRecord) -> bool:

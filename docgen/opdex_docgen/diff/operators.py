@@ -154,9 +154,9 @@ def _shapes(operator: OperatorRecord, role: str) -> set[str]:
 
 
 def _words(operator: OperatorRecord) -> dict[tuple[str, str], list[str]]:
-    fields = {"input": operator.inputs, "argument": operator.arguments, "output": operator.outputs}
-    docs = {(role, field.name): field.doc.split() for role, each in fields.items() for field in each}
-    return docs | {("operator", ""): operator.doc.split()}
+    roles = ("inputs", "arguments", "outputs")
+    docs = {(role, field.name): field.doc.split() for role in roles for field in getattr(operator, role)}
+    return docs | {("", ""): operator.doc.split()}
 
 
 _OF_STANDING = (OperatorDeprecated, OperatorRestored, OperatorHidden)

@@ -148,7 +148,7 @@ def changes_of(old: OperatorRecord, new: OperatorRecord) -> Iterator[Change]:
     spelt_as_before = (
         {former.get(name, name): value for name, value in call.items()} for call in telling_calls(old, new)
     )
-    calls = [call for call in spelt_as_before if _is_valid(old, call)]
+    calls: list[Call] = [call for call in spelt_as_before if _is_valid(old, call)]
     before = _counted(old, calls)
     after = _counted(new, [{renamed[name]: value for name, value in call.items() if name in renamed} for call in calls])
     # A call that gives a removed argument is broken by that, and says nothing about the outputs that remain.

@@ -7,22 +7,17 @@ import msgspec
 from opdex.schema import Library
 
 from ..findings import render
-from . import SECTIONS, Change, notes_of
+from . import Change, notes_of, sections_of
 from .change import plain
 
 
 def report(changes: Sequence[Change], old: Library, new: Library, format_name: str) -> str:
     if format_name == "json":
         return msgspec.json.format(msgspec.json.encode(changes)).decode() + "\n"
-    notes = notes_of(changes)
-    sections = {"Breaking changes": [note for note in notes if note.breaking]}
-    sections |= {
-        name.title(): [note for note in notes if note.section == name and not note.breaking] for name in SECTIONS
-    }
     text = render(
         f"diff/changes.{'txt' if format_name == 'text' else 'md'}.jinja",
         title=_title(old, new),
-        sections={heading: found for heading, found in sections.items() if found},
+        sections=sections_of(notes_of(changes)),
         total=len(changes),
         breaking=sum(change.breaking for change in changes),
     )

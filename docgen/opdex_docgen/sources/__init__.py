@@ -39,11 +39,11 @@ def with_settings(source: str | None, overlays: Sequence[Path] = ()) -> tuple[st
     """Return the source and overlays to read. Without a SOURCE, `[tool.opdex]` may name both."""
     path, settings = find_settings() if source is None else (None, {})
     if path is None:
-        return source or _BUILT_IN, list(overlays)
+        return _BUILT_IN if source is None else source, list(overlays)
     source, configured = settings.get("source", _BUILT_IN), settings.get("overlays", [])
     if not isinstance(configured, list) or not all(isinstance(each, str) for each in (source, *configured)):
         raise OpdexError(f"{path}: in [tool.opdex], source must be a string, and overlays a list of file names.")
-    is_path = source.endswith((".py", ".json")) or "/" in source
+    is_path = source.endswith((".py", ".json")) or (path.parent / source / "__init__.py").is_file()
     return str(path.parent / source) if is_path else source, [*(path.parent / each for each in configured), *overlays]
 
 

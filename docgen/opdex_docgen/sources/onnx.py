@@ -94,7 +94,10 @@ def _operator(schema: OpSchema) -> OperatorRecord:
 
 def _markdown(text: str) -> str:
     """Return a doc without its C++ indentation, and with links into ONNX's own docs made absolute."""
-    return _RELATIVE_LINK.sub(f"{_REPOSITORY}/docs/", inspect.cleandoc(text)).rstrip()
+    text = inspect.cleandoc(text)
+    # One line at the margin, such as a lone <br>, would leave all the others as a block of code.
+    text = re.sub(f"(?m)^ {{{len(text) - len(text.lstrip(' '))}}}", "", text)
+    return _RELATIVE_LINK.sub(f"{_REPOSITORY}/docs/", text).rstrip()
 
 
 def _dtypes(types: Iterable[str]) -> tuple[str, ...]:
@@ -104,13 +107,14 @@ def _dtypes(types: Iterable[str]) -> tuple[str, ...]:
 
 
 def _argument(attribute: OpSchema.Attribute) -> ArgumentRecord:
-    kind = attribute.type.name.removesuffix("S")
+    stated = str(attribute.type).rpartition(".")[2]
+    kind = stated.removesuffix("S")
     type_ = _SCALARS.get(kind) or ValueType("object", name=f"onnx.{_MESSAGES[kind]}Proto")
     has_default = attribute.default_value.type != onnx.AttributeProto.UNDEFINED and kind in _SCALARS
     return ArgumentRecord(
         name=attribute.name,
         doc=_markdown(attribute.description),
-        type=type_ if kind == attribute.type.name else ValueType("list", (type_,)),
+        type=type_ if kind == stated else ValueType("list", (type_,)),
         required=attribute.required,
         default=_plain(onnx.helper.get_attribute_value(attribute.default_value)) if has_default else None,
     )

@@ -16,7 +16,7 @@ from types import ModuleType
 from msgspec.structs import replace
 
 import opdex
-from opdex.schema import REGISTRY, Library, OpdexError, Registry
+from opdex.schema import REGISTRY, DeclarationError, Library, OpdexError, Registry
 from opdex.schema.errors import did_you_mean
 from opdex.schema.metaclass import Declared
 from opdex.schema.registry import OPDEX
@@ -28,6 +28,10 @@ _INSTALLED = {Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "p
 
 # Undoes the last load's imports. They stay until the next load, because kernels may import or pickle them later.
 _last_load = contextlib.ExitStack()
+
+
+class _NoModuleError(OpdexError):
+    """The source itself is missing, so there is no line to point at."""
 
 
 def read_builtin() -> Registry:
@@ -126,7 +130,7 @@ def _forget_folder(folder: str) -> None:
 def _errors_in_one_line(source: str) -> Iterator[None]:
     try:
         yield
-    except OpdexError:
+    except (DeclarationError, _NoModuleError):
         raise
     except SyntaxError as error:
         raise OpdexError(f"{error.filename or source}:{error.lineno or 1}: SyntaxError: {error.msg}") from error
@@ -151,7 +155,9 @@ def _import_module(name: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):
             raise
-        raise OpdexError(f"there is no module {name!r}.{did_you_mean(name, ('dali', 'onnx'))} {_SOURCES}") from error
+        raise _NoModuleError(
+            f"there is no module {name!r}.{did_you_mean(name, ('dali', 'onnx'))} {_SOURCES}"
+        ) from error
 
 
 def _import_file(file: Path, name: str) -> ModuleType:

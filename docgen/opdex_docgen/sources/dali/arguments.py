@@ -125,7 +125,7 @@ def _deprecation(info: dict[str, Any]) -> Deprecated:
 def _groups(schema: Any, class_name: str) -> dict[str, str]:
     """Return the group of each argument that a schema has inherited unchanged."""
     docs = _docs(schema)
-    groups = {name: COMMON for name in _IN_EVERY_SCHEMA}
+    groups = dict.fromkeys(_IN_EVERY_SCHEMA, COMMON)
     for parent, title in _PARENTS.items():
         inherited = _parent_docs(parent)
         # CropAttr is what Crop is all about, so there it counts as the operator's own.

@@ -124,11 +124,24 @@ def _switches(call: _Call, arguments: Sequence[ArgumentRecord]) -> Iterator[_Swi
     idle = [each for each in arguments if not any(each.name in switch.arguments for switch in found)]
     if found:
         found += _paired_switches(call, idle)
-    for switch in _merged(call, found):
-        yield switch
-        rest = [each for each in idle if each.name not in switch.arguments]
-        for more in _switches(call.changed(switch.arguments), rest):
-            yield more._replace(when=AllOf((switch.when, more.when)))
+    for group in _overlapping(call, found):
+        yield group[0]._replace(when=_any_of([switch.when for switch in group]))
+        further: dict[Condition, list[tuple[_Switch, _Switch]]] = {}
+        for switch in group:
+            for more in _switches(call.changed(switch.arguments), [x for x in idle if x.name not in switch.arguments]):
+                further.setdefault(more.when, []).append((_needed_part(call, switch, more), more))
+        for when, steps in further.items():
+            first, more = steps[0]
+            both = AllOf((_any_of([switch.when for switch, _ in steps]), when))
+            yield _Switch(both, {**first.arguments, **more.arguments}, more.gain)
+
+
+def _needed_part(call: _Call, switch: _Switch, more: _Switch) -> _Switch:
+    """Return the one of a pair of arguments that is enough for `more` to add its outputs, or the whole switch."""
+    for name, value in switch.arguments.items():
+        if len(switch.arguments) > 1 and call.changed({name: value}).gain(more.arguments) == more.gain:
+            return _Switch(IsGiven(name), {name: value}, 0)
+    return switch
 
 
 def _is_unset(argument: ArgumentRecord) -> bool:
@@ -158,8 +171,8 @@ def _paired_switches(call: _Call, idle: Sequence[ArgumentRecord]) -> Iterator[_S
             yield _Switch(AllOf(tuple(map(IsGiven, given))), given, gain)
 
 
-def _merged(call: _Call, switches: Sequence[_Switch]) -> list[_Switch]:
-    """Join the switches that bring the same outputs: together they add no more than each does alone."""
+def _overlapping(call: _Call, switches: Sequence[_Switch]) -> list[list[_Switch]]:
+    """Group the switches that bring the same outputs: together they add no more than each does alone."""
     groups: list[list[_Switch]] = []
     for switch in switches:
         same = next((group for group in groups if _overlap(call, group[0], switch)), None)
@@ -167,7 +180,7 @@ def _merged(call: _Call, switches: Sequence[_Switch]) -> list[_Switch]:
             groups.append([switch])
         else:
             same.append(switch)
-    return [group[0]._replace(when=_any_of([switch.when for switch in group])) for group in groups]
+    return groups
 
 
 def _overlap(call: _Call, first: _Switch, second: _Switch) -> bool:

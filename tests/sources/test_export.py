@@ -1,0 +1,83 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from opdex.schema import to_json
+from opdex_docgen.sources import load_source
+from tests.support import ROOT, require, run_opdex
+
+SCHEMA = ROOT / "docs" / "reference" / "export.schema.json"
+
+
+def test_the_published_schema_is_fresh():
+    hint = f"run: opdex export --schema -o {SCHEMA.relative_to(ROOT)}"
+    assert json.loads(run_opdex("export", "--schema").output) == json.loads(SCHEMA.read_text()), hint
+
+
+@pytest.mark.parametrize("source", ["opdex", "dali", "onnx"])
+def test_an_export_loads_without_loss_and_fits_the_schema(request, tmp_path, source):
+    registry = load_source(source) if source == "opdex" else request.getfixturevalue(source)
+    path = tmp_path / "export.json"
+    path.write_text(to_json(registry), encoding="utf-8")
+    assert load_source(str(path)) == registry
+    export = json.loads(path.read_bytes())
+    # Validating is slow, and the operators with the most kinds of field stand for the rest.
+    export["operators"] = sorted(export["operators"], key=lambda each: len(set(str(each).split("'"))))[-15:]
+    require("jsonschema").validate(export, json.loads(SCHEMA.read_text()))
+
+
+def test_export_writes_a_file_or_standard_output(tmp_path):
+    path = tmp_path / "new" / "folder" / "export.json"
+    assert run_opdex("export", "opdex", "-o", path).exit_code == 0
+    assert run_opdex("export", "opdex").stdout_bytes == path.read_bytes()
+    names = [operator["name"] for operator in json.loads(path.read_bytes())["operators"]]
+    assert names and names == sorted(names)
+
+
+def test_an_export_saved_on_windows_is_the_same(tmp_path):
+    registry = load_source("opdex")
+    path = tmp_path / "EXPORT.JSON"
+    path.write_text(to_json(registry), encoding="utf-8-sig", newline="\r\n")
+    assert load_source(str(path)) == registry
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "not a registry export"),
+        (b'{"format": 1, "operators": [{"name": "a"}]}', "missing required field"),
+        (b'{"format": 2}', "Upgrade opdex"),
+        ('{"format": 1}'.encode("utf-16"), "not in UTF-8"),
+        (None, "No such file"),
+    ],
+)
+def test_a_bad_export_is_one_line_that_names_it(tmp_path, content, message):
+    path = tmp_path / "bad.json"
+    if content is not None:
+        path.write_bytes(content)
+    result = run_opdex("export", path)
+    assert result.exit_code == 2
+    assert message in result.output and "bad.json" in result.output and result.output.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "module", "package"), [("dali", "nvidia.dali", "nvidia-dali"), ("onnx", "onnx", "onnx")]
+)
+def test_a_missing_package_says_what_to_install(monkeypatch, source, module, package):
+    monkeypatch.setitem(sys.modules, module, None)
+    result = run_opdex("export", source)
+    assert result.exit_code == 2
+    assert f"pip install {package}" in result.output and result.output.count("\n") == 1
+
+
+def test_a_second_process_gets_the_same_dali_without_importing_it(dali, tmp_path):
+    script = (
+        "import sys; from opdex.schema import to_json; from opdex_docgen.sources import load_source;"
+        "text = to_json(load_source('dali')); print('nvidia.dali' in sys.modules, text, end='')"
+    )
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path), "PYTHONUTF8": "1"}
+    runs = [subprocess.check_output([sys.executable, "-c", script], env=environment).decode() for _ in range(2)]
+    assert runs == [f"True {to_json(dali)}", f"False {to_json(dali)}"]

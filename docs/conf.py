@@ -11,6 +11,7 @@ extensions = [
     "opdex_docgen.sphinxext.mathml",
     "opdex_docgen.sphinxext.command_line",
     "opdex_docgen.lint.manual",
+    "opdex_docgen.guides",
 ]
 
 opdex_source = "opdex"
@@ -18,6 +19,6 @@ opdex_pages = "library"
 opdex_title = "Operators"
 
 html_theme = "opdex"
-html_sidebars = {"index": [], "library/**": ["opdex-operators.html"], "**": ["sidebar-nav-bs.html"]}
+html_sidebars = {"index": [], "library/**": ["opdex-operators.html"]}
 html_copy_source = False
 html_use_index = False

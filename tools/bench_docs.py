@@ -126,6 +126,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["dali", "scaling"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = scratch  # A cold build reads DALI itself, not opdex's cached copy.
         if options.only != "scaling":
             baseline = options.baseline_seconds or baseline_seconds()
             print(f"{'autodoc baseline':<24}{baseline:6.1f} s")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.site.support import DECLARATIONS, article, build, link_faults, words
+from tests.site.support import DECLARATIONS, article, build, export, link_faults, record, words
 from tests.support import run_opdex
 
 
@@ -119,6 +119,14 @@ def test_since_lists_the_changes_and_marks_what_is_new(tmp_path):
     assert not article(site / "operators/invert.html").select(".opdex-new")
     assert not (site / "changes.html").exists()
     assert link_faults(site) == []
+
+
+def test_library_with_a_reader_gets_the_guides(site, tmp_path):
+    assert not (site / "guides").exists()
+    build(export(tmp_path / "reader.json", record("readers.lines", kind="reader")), tmp_path / "site")
+    assert 'href="guides/index.html"' in (tmp_path / "site/index.html").read_text()
+    assert (tmp_path / "site/guides/sharding.html").is_file()
+    assert link_faults(tmp_path / "site") == []
 
 
 def test_settings_come_from_pyproject(tmp_path, monkeypatch):

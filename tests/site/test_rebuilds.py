@@ -86,7 +86,7 @@ def test_file_of_the_user_is_not_overwritten(source, tmp_path, name):
 def test_deleted_files_and_a_damaged_cache_are_made_again(source, site):
     for name in ("operators/invert.html", "searchindex.js", "source/acme.py.html"):
         (site / name).unlink()
-    (site / ".opdex/doctrees/environment.pickle").write_text("damaged")
+    (site / ".opdex/doctrees/opdex-declarations.json").write_text("damaged")
     build(source, site)
     assert link_faults(site) == []
 

@@ -22,4 +22,8 @@ def command(name: str, source: str | None, overlays: tuple[Path, ...]) -> None:
 
     registry = load_source(source, overlays)
     operator = registry.get(name) or registry[operator_names(registry).get(name, name)]
-    Console(markup=False, emoji=False, highlight=False).print(operator_view(operator, registry.library))
+    console = Console(markup=False, emoji=False, highlight=False)
+    with console.capture() as captured:
+        console.print(operator_view(operator, registry.library))
+    # rich pads each line to the full width.
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=console.is_terminal)

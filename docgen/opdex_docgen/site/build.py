@@ -13,6 +13,8 @@ from opdex.schema import OpdexError
 from .ownership import WORK_FOLDER
 from .subject import Subject
 
+_GENERATORS = ("guides", "markup", "site", "sphinxext")
+
 Progress = Callable[[str, int, int], None]
 """Is told the stage, and how many of how many pages it has done."""
 
@@ -36,7 +38,8 @@ def _digest(*parts: object) -> str:
 
 def _generator_digest() -> str:
     package = Path(__file__).parent.parent
-    files = sorted(path for path in package.rglob("*.*") if path.suffix != ".pyc")
+    parts = [*package.glob("*.py"), *(path for name in _GENERATORS for path in (package / name).rglob("*.*"))]
+    files = sorted(path for path in parts if path.suffix != ".pyc")
     stamps = [(path.name, path.stat().st_mtime_ns) for path in files]
     return _digest(stamps, [version(name) for name in ("opdex", "sphinx", "pydata-sphinx-theme", "docutils")])
 

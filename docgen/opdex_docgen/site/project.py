@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import re
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from sphinx.util.docutils import docutils_namespace, patch_docutils
 
 from opdex.schema import OpdexError
 
+from ..guides import readers_of
 from ..sphinxext.declarations import declaration_pages
 from ..sphinxext.reference import reference_of
 from .build import Built, Progress
@@ -26,8 +28,9 @@ from .subject import Subject
 def _settings(subject: Subject) -> dict[str, Any]:
     # Themes write the version into scripts and attributes as it is.
     version = re.sub(r"[^\w.+-]", "", subject.registry.library.version)
+    guides = ["opdex_docgen.site.guides"] if readers_of(subject.registry) else []
     return {
-        "extensions": ["opdex_docgen.sphinxext", "opdex_docgen.sphinxext.mathml", "opdex_docgen.site.guides"],
+        "extensions": ["opdex_docgen.sphinxext", "opdex_docgen.sphinxext.mathml", *guides],
         "opdex_source": lambda: subject,
         "opdex_pages": ".",
         "project": subject.title,
@@ -94,11 +97,13 @@ class _Watcher:
 def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bool) -> tuple[Built, list[str]]:
     """Build into a folder. Also return the names of the site's files."""
     sources, doctrees = folder / WORK_FOLDER / "sources", folder / WORK_FOLDER / "doctrees"
+    if afresh and doctrees.exists():
+        shutil.rmtree(doctrees)
     sources.mkdir(parents=True, exist_ok=True)
     log = io.StringIO()
     with patch_docutils(), docutils_namespace(), _rare_collections():
         try:
-            app = Sphinx(sources, None, folder, doctrees, "html", _settings(subject), None, log, freshenv=afresh)
+            app = Sphinx(sources, None, folder, doctrees, "html", _settings(subject), None, log)
         except ConfigError as error:
             raise OpdexError(str(error)) from error
         reference = reference_of(app.env)

@@ -5,8 +5,9 @@ Such a page shows the classes that declare visible operators, and nothing else o
 
 import ast
 import bisect
-import hashlib
+import functools
 import html
+import json
 import tokenize
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,11 +17,14 @@ from urllib.parse import quote
 from sphinx.application import Sphinx
 from sphinx.builders.html import StandaloneHTMLBuilder
 
-from opdex.schema import OperatorRecord
+from opdex.schema import OperatorRecord, Registry
 
+from ..generated import write_if_changed
 from .pages import template
 from .reference import Reference, reference_of
 from .targets import targets_of
+
+HTML_BUILDERS = ("html", "dirhtml")
 
 
 class DeclarationLink(NamedTuple):
@@ -54,49 +58,50 @@ def declaration_pages(reference: Reference) -> dict[str, list[OperatorRecord]]:
 
 def collect_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
     builder, reference, targets = app.builder, reference_of(app.env), targets_of(app.env).operators
-    if not isinstance(builder, StandaloneHTMLBuilder) or builder.name not in ("html", "dirhtml"):
+    if not isinstance(builder, StandaloneHTMLBuilder) or builder.name not in HTML_BUILDERS:
         return
+    # Highlighting is the slow part, and an edit leaves most declarations as they were.
+    cache = app.doctreedir / "opdex-declarations.json"
+    before: dict[str, str] = json.loads(cache.read_bytes()) if cache.is_file() else {}
+    highlighted: dict[str, str] = {}
     for page, operators in declaration_pages(reference).items():
-        by_path: dict[Path, list[tuple[int, str, str]]] = {}
-        for operator in operators:
-            assert operator.location is not None
-            file, path = operator.location.file, reference.registry.path_of(operator.name, operator.location)
-            if path is not None:
-                target = targets.get(operator.name)
-                address = builder.get_relative_uri(page, target.docname) if target else ""
-                by_path.setdefault(path, []).append((operator.location.line, operator.name, address))
-        sources = {path: _read(path) for path in by_path}
-        surroundings = builder.build_info.config_hash, app.env.toctree_includes.get(app.config.root_doc)
-        digest = hashlib.sha256(repr((by_path, sources, surroundings)).encode()).hexdigest()
-        written = builder.get_output_path(page)
-        if written.is_file() and digest.encode() in written.read_bytes():
-            continue  # Highlighting is the slow part.
-        excerpts = [
-            excerpt for path, places in by_path.items() for excerpt in _excerpts(builder, sources[path], places)
-        ]
-        body = template("declarations.html.jinja").render(digest=digest, file=file, excerpts=excerpts)
-        yield page, {"title": html.escape(file), "body": body}, "page.html"
-
-
-def _read(path: Path) -> str:
-    with tokenize.open(path) as file:
-        return file.read()
-
-
-def _excerpts(
-    builder: StandaloneHTMLBuilder, source: str, places: list[tuple[int, str, str]]
-) -> Iterator[dict[str, Any]]:
-    classes = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ClassDef))
-    spans = sorted((node.lineno, node.end_lineno or node.lineno) for node in classes)
-    declared: dict[tuple[int, int], list[tuple[str, str]]] = {}
-    for line, name, address in sorted(places):
-        nearest = bisect.bisect_left(spans, (line + 1, 0)) - 1
-        span = spans[nearest] if nearest >= 0 and line <= spans[nearest][1] else (line, line)
-        declared.setdefault(span, []).append((name, address))
-    lines = source.split("\n")
-    for (first, last), operators in declared.items():
-        code = "\n".join(lines[first - 1 : last])
-        highlighted = builder.highlighter.highlight_block(
-            code, "python", force=True, linenos="inline", linenostart=first
+        excerpts = _excerpts(reference.registry, operators)
+        for code in (excerpt.code for excerpt in excerpts):
+            highlighted[code] = before.get(code) or builder.highlighter.highlight_block(code, "python", force=True)
+        shown = (operator.name for operator in operators if operator.name in targets)
+        addresses = {name: builder.get_relative_uri(page, targets[name].docname) for name in shown}
+        file = declaration_link(reference, operators[0]).label
+        values = {"file": file, "excerpts": excerpts, "highlighted": highlighted, "addresses": addresses}
+        yield (
+            page,
+            {"title": html.escape(file), "body": template("declarations.html.jinja").render(values)},
+            "page.html",
         )
-        yield {"operators": operators, "html": highlighted}
+    write_if_changed(cache, json.dumps(highlighted))
+
+
+class _Excerpt(NamedTuple):
+    line: int
+    code: str
+    operators: list[str]
+
+
+def _excerpts(registry: Registry, operators: list[OperatorRecord]) -> list[_Excerpt]:
+    outline = functools.cache(_outline)
+    excerpts: dict[tuple[Path, int], _Excerpt] = {}
+    for operator in operators:
+        if operator.location and (path := registry.path_of(operator.name, operator.location)):
+            (lines, classes), line = outline(path), operator.location.line
+            nearest = bisect.bisect_left(classes, (line + 1, 0)) - 1
+            first, last = classes[nearest] if nearest >= 0 and line <= classes[nearest][1] else (line, line)
+            excerpt = excerpts.setdefault((path, first), _Excerpt(first, "\n".join(lines[first - 1 : last]), []))
+            excerpt.operators.append(operator.name)
+    return [excerpts[place] for place in sorted(excerpts)]
+
+
+def _outline(path: Path) -> tuple[list[str], list[tuple[int, int]]]:
+    """Return a file's lines, and the first and last line of each class."""
+    with tokenize.open(path) as file:
+        source = file.read()
+    classes = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.ClassDef))
+    return source.split("\n"), sorted((node.lineno, node.end_lineno or node.lineno) for node in classes)

@@ -113,15 +113,10 @@ def _deprecation_row(
 
 
 def changes(links: Links) -> list[nodes.Node]:
-    from ..diff import SECTIONS, Note, notes_of
+    from ..diff import notes_of, sections_of
 
     found: list[nodes.Node] = []
-    sections: dict[str, list[Note]] = {}
-    for note in sorted(
-        notes_of(links.reference.subject.changes or ()), key=lambda n: (not n.breaking, SECTIONS.index(n.section))
-    ):
-        sections.setdefault("Breaking changes" if note.breaking else note.section.title(), []).append(note)
-    for title, notes in sections.items():
+    for title, notes in sections_of(notes_of(links.reference.subject.changes or ())).items():
         rows = []
         for note in notes:
             names = [links.to_operator(name, _name(name)) for name in note.operators]

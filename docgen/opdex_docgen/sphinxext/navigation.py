@@ -6,6 +6,7 @@ from typing import Any
 from sphinx.application import Sphinx
 
 from ..generated import write_if_changed
+from .pages import MAIN_PAGES
 from .reference import reference_of
 
 
@@ -30,6 +31,16 @@ def write_operator_tree(app: Sphinx) -> list[Any]:
             for operator in reference.members[module]
         ]
 
-    content = json.dumps(tree(""), separators=(",", ":"))
+    # In a site of its own, the header leads to the tables.
+    pages = {f"{reference.folder}{name}": page.title for name, page in MAIN_PAGES.items() if reference.folder}
+    top = tree("")
+    groups = {
+        "Tables": [
+            {"name": title, "address": address(page)} for page, title in pages.items() if page in reference.pages
+        ],
+        "Modules": [entry for entry in top if "members" in entry],
+        "Operators": [entry for entry in top if "members" not in entry],
+    }
+    content = json.dumps(groups, separators=(",", ":"))
     write_if_changed(app.outdir / "_static" / "opdex-operators.js", f"showOperatorTree({content});\n")
     return []

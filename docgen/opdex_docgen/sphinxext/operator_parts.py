@@ -9,7 +9,7 @@ from .. import entries
 from ..call_forms import Call, Parameter, calls_of
 from ..entries import Entry, Fact
 from ..markup.model import link_or_text
-from .declarations import declaration_link
+from .declarations import HTML_BUILDERS, declaration_link
 from .elements import badge, box, count_text, fold_title, folded, line, spaced, text
 from .links import DocWriter
 from .targets import field_anchor
@@ -51,7 +51,7 @@ def _declaration(writer: DocWriter) -> list[nodes.Node]:
         return []
     link = declaration_link(links.reference, operator)
     label = nodes.Text(link.label)
-    if link.page and links.builder.name in ("html", "dirhtml"):
+    if link.page and links.builder.name in HTML_BUILDERS:
         content = [links.to_page(link.page, label, operator.name)]
     else:
         content = link_or_text(link.address, [label])

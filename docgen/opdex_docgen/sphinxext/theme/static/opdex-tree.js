@@ -1,7 +1,7 @@
 "use strict";
 
 /* Fills the sidebar. opdex-operators.js calls this with the site's modules and operators. */
-function showOperatorTree(tree) {
+function showOperatorTree(groups) {
   const nav = document.querySelector(".opdex-tree");
   const root = new URL(nav.dataset.root, location.href);
   const page = (url) => url.pathname.replace(/(\.html|\/)$/, "");
@@ -31,7 +31,6 @@ function showOperatorTree(tree) {
     return items;
   }
 
-  const groups = { Modules: tree.filter((entry) => entry.members), Operators: tree.filter((entry) => !entry.members) };
   for (const [title, entries] of Object.entries(groups)) {
     if (entries.length) nav.append(make("p", { textContent: title }), list(entries));
   }

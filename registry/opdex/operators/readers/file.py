@@ -1,15 +1,16 @@
 """`readers.file` and `io.file.read`: the bytes of whole files."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from opdex.runtime import Dataset
+from opdex.runtime import Batch, Context, Dataset, SampleError
+from opdex.runtime.batch import Int64s
 from opdex.schema import Alias, Deprecated, Input, Operator, Output, Reader, arg
 
 from . import listing
+from .spans import SpanDataset, read_files, whole_files
 
 _IMAGES = "jpg jpeg png bmp gif webp tif tiff pnm ppm pgm pbm jp2"
 _AUDIO = "wav flac ogg opus mp3"
@@ -76,18 +77,27 @@ class File(
     )
 
 
-class _Files(Dataset):
+class _Files(SpanDataset):
     def __init__(self, found: listing.LabelledFiles) -> None:
+        self.paths = found.paths
         self._found = found
 
     def __len__(self) -> int:
-        return len(self._found.paths)
+        return len(self.paths)
 
-    def load(self, op: Any, index: int) -> Any:
-        return np.fromfile(self._found.paths[index], np.uint8), self._found.labels[index : index + 1].copy()
+    def locate(self, output: int, indices: Int64s) -> Int64s:
+        return whole_files(indices)
+
+    def is_plain_bytes(self, output: int) -> bool:
+        return output == 0
+
+    def read(self, context: Context, output: int, indices: Int64s) -> Batch:
+        if self.is_plain_bytes(output):
+            return super().read(context, output, indices)
+        return Batch.from_array(self._found.labels.take(indices[:, None]))
 
     def source(self, index: int) -> str:
-        return self._found.paths[index]
+        return self.paths[index]
 
     def meta(self) -> Mapping[str, Any]:
         return {"classes": list(self._found.classes)} if self._found.classes else {}
@@ -127,11 +137,25 @@ class Read(Operator, name="io.file.read", since="0.1"):
     axes = {"P": "bytes in this path", "B": "bytes in this file"}
 
     filepaths = Input(
-        "Path of the file, as its bytes. A string or a path object is converted for you.", dtype="uint8", shape="P"
+        "Path of the file, as its bytes. A string or a path object is converted for you.",
+        dtype="uint8",
+        shape="P",
+        text=True,
     )
     contents = Output("The file's bytes, not decoded.", dtype="uint8", shape="B")
 
 
-@Read.kernel("cpu")
-def read(op: Read, path: Any) -> Any:
-    return np.fromfile(path.tobytes().decode(), np.uint8)
+@Read.kernel("cpu", batch=True)
+def read(op: Read, filepaths: Batch) -> Batch:
+    paths = paths_in(filepaths)
+    try:
+        contents = read_files(op.context, paths)
+    except SampleError as error:
+        raise SampleError({place: f"{paths[place]}: {cause}" for place, cause in error.causes.items()}) from None
+    contents.origin = op.context.origin.with_sources(paths)
+    return contents
+
+
+def paths_in(batch: Batch) -> list[str]:
+    # Paths that were padded to one length end in zero bytes.
+    return [os.fsdecode(sample.tobytes().rstrip(b"\0")) for sample in batch.samples]

@@ -127,6 +127,8 @@ def label_array(values: Sequence[float | str]) -> Labels:
                 return np.array(whole, dtype)
         raise ValueError(f"the label {max(whole, key=abs)} does not fit in 64 bits.")
     exact = np.array(values, np.float64)
+    if np.isinf(exact).any():
+        raise ValueError(f"the label {values[int(np.isinf(exact).argmax())]} does not fit in 64 bits.")
     distinct = np.unique(exact[~np.isnan(exact)])
     with np.errstate(over="ignore"):
         narrow = distinct.astype(np.float32)

@@ -1,0 +1,123 @@
+"""`readers.mxnet`: images and labels from MXNet's RecordIO files."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opdex import _native
+from opdex.runtime import Batch, Context, Dataset, SampleError
+from opdex.runtime.batch import Int64s
+from opdex.schema import Alias, Deprecated, Output, Reader, arg
+
+from .listing import text_lines
+from .spans import read_spans
+
+_INDEX_LINE = re.compile(r"\S+\s+([0-9]{1,18})")
+
+
+class MXNet(
+    Reader,
+    name="readers.mxnet",
+    since="0.1",
+    aliases=[Alias("mxnet_reader", Deprecated("0.1"), class_name="MXNetReader")],
+):
+    """Read images and labels from MXNet's RecordIO files, as ``im2rec`` writes them.
+
+    The records that the index lists are read, in the order that they have in the files.
+
+    >>> reader = dynamic.readers.MXNet(path=["records/notes.rec"], index_path=["records/notes.idx"])
+    >>> [(bytes(data.tolist()), label.tolist()) for data, label in reader.next_epoch()]
+    [(b'meow', [0.0]), (b'purr', [1.0]), (b'woof', [2.0])]
+    """
+
+    axes = {"B": "bytes in this image", "L": "labels of this record"}
+
+    path: list[str | Path] = arg("Paths of the ``.rec`` files.")
+    index_path: list[str | Path] | None = arg(
+        "Text files with a key and a byte offset on each line: one for each of `path`, or a single one whose offsets "
+        "run through all of them in turn. Left out, each file's index has its name with the suffix ``.idx``.",
+        default=None,
+    )
+    image = Output("The record's data, usually an encoded image.", dtype="uint8", shape="B")
+    label = Output("The record's labels, usually one.", dtype="float32", shape="L")
+
+
+class _Records(Dataset):
+    """Offsets count through all files in turn, since a large file may have been cut into several at any byte."""
+
+    def __init__(self, paths: Sequence[str | Path], index_paths: Sequence[str | Path]) -> None:
+        self._paths = list(map(str, paths))
+        self._sizes = np.array([os.path.getsize(path) for path in paths], np.int64)
+        self._ends = self._sizes.cumsum()
+        ends = self._ends[-len(index_paths) :].tolist()
+        indexed = zip(index_paths, [0, *ends], ends, strict=False)
+        offsets = [start + _offsets(Path(path), end - start) for path, start, end in indexed]
+        self._starts = np.concatenate(offsets)
+        self._stops = np.concatenate([np.append(each, end)[1:] for each, end in zip(offsets, ends, strict=True)])
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def load_batch(self, op: Any, indices: Int64s) -> tuple[Batch, ...]:
+        starts, stops = self._starts[indices], self._stops[indices]
+        spans = self._spans(starts, stops)
+        is_cut = (spans[:, 2] < stops - starts).any()
+        records = self._joined(op.context, starts, stops) if is_cut else read_spans(op.context, self._paths, spans)
+        return tuple(_native.readers.parse_image_records(records))
+
+    def _spans(self, starts: Int64s, stops: Int64s) -> Int64s:
+        """Return the part of each range that lies in the file where it starts."""
+        spans = np.empty((len(starts), 4), np.int64)
+        spans[:, 0] = files = self._ends.searchsorted(starts, "right")
+        spans[:, 3] = sizes = self._sizes[files]
+        ends = self._ends[files]
+        spans[:, 1], spans[:, 2] = starts - ends + sizes, np.minimum(stops, ends) - starts
+        return spans
+
+    def _joined(self, context: Context, starts: Int64s, stops: Int64s) -> Batch:
+        """Return records of which some run on into the next file."""
+        ends = self._ends
+        cuts = [np.union1d(pair, ends[(pair[0] < ends) & (ends < pair[1])]) for pair in zip(starts, stops, strict=True)]
+        spans = np.concatenate([self._spans(each[:-1], each[1:]) for each in cuts])
+        try:
+            pieces = read_spans(context, self._paths, spans)
+        except SampleError as error:
+            owners = [place for place, each in enumerate(cuts) for _ in each[1:]]
+            raise SampleError({owners[piece]: cause for piece, cause in error.causes.items()}) from None
+        sizes = stops - starts
+        return Batch.from_buffer(np.concatenate(pieces.samples), sizes[:, None], sizes.cumsum() - sizes)
+
+    def source(self, index: int) -> str:
+        file, offset = self._spans(self._starts[[index]], self._stops[[index]])[0, :2]
+        return f"{self._paths[file]}:{offset}"
+
+
+def _offsets(index_path: Path, size: int) -> Int64s:
+    offsets = []
+    for number, line in text_lines(index_path):
+        match = _INDEX_LINE.fullmatch(line)
+        if match is None:
+            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a key and a byte offset.")
+        offsets.append(int(match[1]))
+        if offsets[-1] >= size:
+            raise ValueError(
+                f"{index_path}, line {number}: a record starts at byte {offsets[-1]}, but there are only {size}. "
+                "The record file is truncated, or the index belongs to another."
+            )
+    if not offsets:
+        raise ValueError(f"{index_path} lists no records.")
+    return np.unique(np.array(offsets, np.int64))
+
+
+@MXNet.kernel("cpu")
+def open_records(op: MXNet) -> Dataset:
+    if not op.path:
+        raise ValueError("'path' is empty.")
+    index_paths = op.index_path or [Path(path).with_suffix(".idx") for path in op.path]
+    if len(index_paths) not in (1, len(op.path)):
+        raise ValueError(f"'index_path' has {len(index_paths)} items. Give one, or one for each of 'path'.")
+    return _Records(op.path, index_paths)

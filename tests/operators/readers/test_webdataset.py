@@ -1,0 +1,168 @@
+import gzip
+import os
+import shutil
+import tarfile
+
+import numpy as np
+import pytest
+
+from opdex import dynamic, types
+from opdex.runtime import OperatorError
+from tests.operators.readers.reading import assert_same, contents, dali_rows, epoch
+from tests.support import require, require_program
+from tools.samples.records import write_tar
+
+
+def named(*names):
+    return [(name, name.encode()) for name in names]
+
+
+def read(path, ext, **arguments):
+    return [
+        tuple(map(bytes.decode, row)) for row in contents(dynamic.readers.Webdataset(paths=path, ext=ext, **arguments))
+    ]
+
+
+def write_index(path):
+    require_program("tar")
+    with require("wds2idx").IndexCreator(str(path), f"{path}.idx", verbose=False) as creator:
+        creator.create_index()
+    return f"{path}.idx"
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz", "w:bz2", "w:xz"])
+@pytest.mark.parametrize("dialect", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+def test_every_sample_has_its_own_bytes(tmp_path, mode, dialect):
+    keys = ["x" * 150 + "1", "x" * 150 + "2", "v1.2/with spaces", "./猫"]
+    rows = [(f"{key}.left.png", f"{key}.cls") for key in keys]
+    path = write_tar(tmp_path / "a.tar", named(*sum(rows, ())), mode, format=dialect)
+    assert read([path, path], ["left.png", "cls"]) == rows * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "ext", "count"),
+    [("sample.tgz", ["png", "cls"], 90), ("mpdata.tar", ["mp"], 100), ("compressed.tar", ["txt.gz"], 3)],
+)
+def test_public_archives_read_as_with_tarfile(test_data, name, ext, count):
+    path = test_data / "webdataset" / name
+    with tarfile.open(path) as tar:
+        columns = [[tar.extractfile(one).read() for one in tar if one.name.endswith(f".{each}")] for each in ext]
+    rows = contents(dynamic.readers.Webdataset(paths=path, ext=ext))
+    assert len(rows) == count
+    assert rows == list(zip(*columns, strict=True))
+
+
+def test_members_of_a_sample_need_not_be_adjacent(tmp_path):
+    path = write_tar(tmp_path / "a.tar", named("1.jpg", "._1.jpg", "2.jpg", ".DS_Store", "LICENSE", "2.cls", "1.cls"))
+    assert read(path, ["jpg", "cls"]) == [("1.jpg", "1.cls"), ("2.jpg", "2.cls")]
+
+
+def test_concatenated_archives_are_read_to_the_end(tmp_path):
+    parts = [write_tar(tmp_path / "part.tar", [("0.txt", text)]).read_bytes() for text in (b"one", b"two")]
+    (tmp_path / "a.tar").write_bytes(b"".join(parts))
+    assert read(tmp_path / "a.tar", "txt") == [("one",), ("two",)]
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_links_give_the_bytes_of_their_targets(tmp_path, mode):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/1.txt").write_text("same")
+    os.link(tmp_path / "data/1.txt", tmp_path / "data/2.txt")
+    (tmp_path / "data/0.txt").symlink_to("1.txt")
+    (tmp_path / "data/1.jpg").symlink_to("/outside.jpg")
+    with tarfile.open(tmp_path / "a.tar", mode) as tar:
+        tar.add(tmp_path / "data", "./data")
+    assert read(tmp_path / "a.tar", "txt") == [("same",)] * 3
+    with pytest.raises(OperatorError, match=r"1\.jpg is a link to /outside\.jpg"):
+        read(tmp_path / "a.tar", "jpg")
+
+
+def test_a_missing_member_is_an_error_that_lists_the_extensions(tmp_path):
+    path = write_tar(tmp_path / "a.tar", named("1.jpg", "1.cls", "2.jpg", "2.json"))
+    with pytest.raises(OperatorError, match=r"a\.tar: sample '2' has no member .* 'cls'\. It has 'jpg', 'json'"):
+        read(path, ["jpg", "cls"])
+    for behavior in ("error", "skip"):
+        with pytest.raises(OperatorError, match=r"sample '1' has no member .* 'png'\. It has 'jpg', 'cls'"):
+            read(path, "png", missing_component_behavior=behavior)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:1500],
+        lambda data: data[:1536],
+        lambda data: data[:1700],
+        lambda data: data[:1536] + b"junk" + data[1540:],
+        lambda data: gzip.compress(data)[:-20],
+        lambda data: gzip.compress(data)[:-8] + bytes(8),
+        lambda data: b"<html>" * 200,
+        lambda data: b"",
+    ],
+)
+def test_a_damaged_archive_is_refused_rather_than_cut_short(tmp_path, damage):
+    path = write_tar(tmp_path / "a.tar", [(f"{key}.txt", b"x" * 1000) for key in range(3)])
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(OperatorError, match=r"a\.tar: (the archive is truncated or damaged|it is not a tar)"):
+        dynamic.readers.Webdataset(paths=path, ext="txt").get_metadata()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [(os.remove, "No such file"), (lambda at: os.truncate(at, 9), "changed")]
+)
+def test_an_archive_that_shrinks_or_vanishes_is_an_error(tmp_path, change, message):
+    path = write_tar(tmp_path / "a.tar", named("1.txt", "2.txt"))
+    samples = dynamic.readers.Webdataset(paths=path, ext="txt").next_epoch()
+    next(samples)
+    change(path)
+    with pytest.raises(OperatorError, match=rf"a\.tar:2: .*{message}"):
+        next(samples)
+
+
+def test_unpacking_does_not_fill_the_disk(tmp_path, monkeypatch):
+    path = write_tar(tmp_path / "a.tgz", [("1.txt", bytes(5000))], "w:gz")
+    usage = shutil.disk_usage(tmp_path)._replace(free=6000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    with pytest.raises(OperatorError, match=r"1\.txt unpacks to 5000 bytes.*TMPDIR"):
+        read(path, "txt")
+
+
+def test_bytes_that_are_no_whole_elements_are_refused(tmp_path):
+    with pytest.raises(OperatorError, match=r"a\.tar:1: .*5 bytes.*int32"):
+        read(write_tar(tmp_path / "a.tar", named("1.bin")), "bin", dtypes=types.INT32)
+
+
+def test_an_index_gives_the_same_samples_and_a_stale_one_is_refused(tmp_path):
+    path = write_tar(tmp_path / "a.tar", named("a 1 2.jpg", "a 1 2.cls", "b.jpg", "b.cls"))
+    index = write_index(path)
+    assert read(path, ["jpg", "cls"], index_paths=index) == [("a 1 2.jpg", "a 1 2.cls"), ("b.jpg", "b.cls")]
+    write_tar(path, named("other.jpg", "other.cls", "more.jpg", "more.cls"))
+    with pytest.raises(OperatorError, match="does not match the archive"):
+        read(path, "jpg", index_paths=index)
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"ext": ["jpg;png", "cls"], "missing_component_behavior": "skip"},
+        {"ext": ["png;jpg", "cls", "png"], "missing_component_behavior": "empty"},
+        {"ext": ["Jpg;png"], "case_sensitive_extensions": False, "missing_component_behavior": "error"},
+        {"ext": ["cls", "jpg"], "dtypes": ["INT32", "FLOAT16"], "missing_component_behavior": "skip"},
+    ],
+)
+def test_samples_equal_dalis(tmp_path, arguments, indexed):
+    rng = np.random.default_rng(0)
+    names = ["0.jpg", "0.cls", "1.png", "2.cls", "2.JPG", "d/3.cls", "d/3.jpg", "d/3.png"]
+    paths = [
+        str(write_tar(tmp_path / f"{part}.tar", [(name, rng.bytes(4 * rng.integers(1, 9000))) for name in names]))
+        for part in range(2)
+    ]
+
+    def given(types):
+        dtypes = {"dtypes": [getattr(types, name) for name in arguments["dtypes"]]} if "dtypes" in arguments else {}
+        return (
+            arguments | dtypes | {"paths": paths} | ({"index_paths": list(map(write_index, paths))} if indexed else {})
+        )
+
+    ours = epoch(dynamic.readers.Webdataset(**given(types)))
+    assert_same([*ours, ours[0]], dali_rows(lambda fn, types: fn.readers.webdataset(**given(types)), len(ours) + 1))

@@ -5,6 +5,7 @@ python tools/bench_lint.py --baseline-seconds 45
 """
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
@@ -14,7 +15,13 @@ REPEATS = 3
 
 
 def lint_seconds(source: str | Path) -> float:
-    return min(cpu_cost([*OPDEX, "lint", source], allowed=(0, 1)).seconds for _ in range(REPEATS))
+    """Return the best of a few runs, each with an empty cache of sources."""
+    times = []
+    for _ in range(REPEATS):
+        with tempfile.TemporaryDirectory() as cache:
+            os.environ["XDG_CACHE_HOME"] = cache
+            times.append(cpu_cost([*OPDEX, "lint", source], allowed=(0, 1)).seconds)
+    return min(times)
 
 
 def declared(folder: Path, count: int) -> Path:

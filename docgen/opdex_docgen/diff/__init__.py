@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from opdex.schema import OperatorRecord, Registry
 
 from . import arguments, inputs, operators, outputs
@@ -27,7 +29,7 @@ def compare(old: Registry, new: Registry) -> list[Change]:
     changes: list[Change] = []
     for name in sorted({operator.name for registry in (old, new) for operator in registry}):
         before, after = old.get(name), new.get(name)
-        if before == after:
+        if before and after and _unplaced(before) == _unplaced(after):
             continue
         changes += operators.changes_of_standing(before, after, old, new)
         if before and after and _is_public(before) and not _repeats_original(before, after):
@@ -55,6 +57,13 @@ def sections_of(notes: Iterable[Note]) -> dict[str, list[Note]]:
     for note in sorted(notes, key=lambda note: (not note.breaking, SECTIONS.index(note.section))):
         sections.setdefault("Breaking changes" if note.breaking else note.section.title(), []).append(note)
     return sections
+
+
+def _unplaced(operator: OperatorRecord) -> OperatorRecord:
+    """Return an operator without its line numbers, which any edit above it changes."""
+    roles = ("inputs", "arguments", "outputs")
+    fields = {role: tuple(replace(field, location=None) for field in getattr(operator, role)) for role in roles}
+    return replace(operator, location=None, examples=(), **fields)
 
 
 def _is_public(operator: OperatorRecord) -> bool:

@@ -45,7 +45,7 @@ def test_a_step_can_be_passed_to_a_compiled_function():
 
 def test_integers_that_jax_would_wrap_around_are_refused():
     iterator = plugin.GenericIterator(pipeline_of(fn.external_source([np.array([1, 2**40])])), ["x"])
-    with pytest.raises(OverflowError, match="'x' holds int64.*jax_enable_x64"):
+    with pytest.raises(OverflowError, match=r"'x' holds int64.*jax_enable_x64"):
         next(iterator)
 
 

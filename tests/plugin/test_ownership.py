@@ -24,7 +24,7 @@ def made(op, data):
 
 
 def test_writing_to_one_output_changes_no_other_key_and_no_later_batch():
-    cache, kept = np.ones((2, 3)), np.ones((2, 3))
+    cache, kept, foreign = np.ones((2, 3)), np.ones((2, 3)), torch.ones(2, 3)
     numbers = fn.demo.made(fn.demo.count(samples=6), make=np.copy)
     outputs = {
         "x": numbers,
@@ -33,6 +33,7 @@ def test_writing_to_one_output_changes_no_other_key_and_no_later_batch():
         "cached": fn.demo.made(numbers, make=lambda array: cache),
         "view of cached": fn.demo.made(numbers, make=lambda array: cache[:]),
         "read-only": fn.demo.made(numbers, make=lambda array: np.frombuffer(b"ab", np.uint8)),
+        "foreign": fn.demo.made(numbers, make=lambda array: np.from_dlpack(foreign)),
         "lent": fn.external_source(lambda: kept, no_copy=True),
         "constant": types.Constant(np.ones(3)),
     }

@@ -58,6 +58,13 @@ def test_an_unseeded_reader_resumes_on_more_shards():
     assert sorted(itertools.chain(*seen)) == list(range(11))
 
 
+def test_the_state_of_a_shorter_shard_keeps_the_longer_ones_last_sample():
+    shorter, longer = ranks(2, 5)
+    values(shorter.next_epoch(), 2)
+    longer.load_state_dict(shorter.state_dict())
+    assert values(longer.next_epoch()) == [4]
+
+
 def test_calls_fill_and_go_on_from_epoch_to_epoch_and_resume():
     original, fresh = (dynamic.demo.Count(samples=5, num_shards=2) for _ in range(2))
     assert [original(batch_size=2).tolist() for _ in range(3)] == [[0, 1], [2, 3], [2, 3]]

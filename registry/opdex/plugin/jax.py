@@ -60,14 +60,15 @@ def _sharded(parts: Sequence[jax.Array], sharding: jax.sharding.Sharding) -> jax
     if len(indices) == len(parts) and sharding.shard_shape(shape) == parts[0].shape:
         devices = sorted(indices, key=lambda device: (indices[device] or (slice(0),))[0].start or 0)
         return jax.make_array_from_single_device_arrays(shape, sharding, jax.device_put(list(parts), devices))
-    return jax.make_array_from_process_local_data(sharding, np.concatenate(parts))
+    joined: jax.Array = jax.make_array_from_process_local_data(sharding, np.concatenate(parts))  # type: ignore[no-untyped-call]
+    return joined
 
 
 def _stacked(parts: Sequence[jax.Array]) -> jax.Array:
     devices = [device for part in parts for device in part.devices()]
     if len(set(devices)) < len(parts) or len(parts) == 1:
         return jnp.stack(jax.device_put(list(parts), devices[0]))
-    sharding = jax.NamedSharding(jax.sharding.Mesh(devices, "device"), jax.sharding.PartitionSpec("device"))
+    sharding = jax.NamedSharding(jax.sharding.Mesh(devices, "device"), jax.P("device"))  # type: ignore[no-untyped-call]
     return jax.make_array_from_single_device_arrays(
         (len(parts), *parts[0].shape), sharding, [part[None] for part in parts]
     )
@@ -119,7 +120,8 @@ class GenericIterator(BaseIterator[Batches]):
     def _convert(self, name: str, array: Array) -> jax.Array:
         if array.dtype.kind in "iu" and array.dtype.itemsize == 8 and array.size:
             _refuse_overflow(name, array)
-        return jax.dlpack.from_dlpack(Tensor(array))
+        converted: jax.Array = jax.dlpack.from_dlpack(Tensor(array))
+        return converted
 
     def _item(self, outputs: list[Any]) -> Batches:
         return Batches(outputs, self._sharding, self._pmap_compatible or len(outputs) > 1)

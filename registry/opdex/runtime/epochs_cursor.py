@@ -101,7 +101,8 @@ class Cursor:
             assert loop is not None
             if loop.has_ended:
                 place = Place(loop.start.epoch + 1)
-            elif loop.taken == loop.length:
+            # With uneven steps, another shard may still have one to take.
+            elif loop.taken == loop.length and (loop.split.even_steps or not self._is_sharded):
                 place = Place(loop.start.epoch, is_over=True)
             else:
                 place = loop.start.after(loop.split, loop.taken)

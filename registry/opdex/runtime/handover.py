@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from . import memory, streams
 from .batch import Batch
 from .memory import Array
 from .tensor import Tensor
@@ -45,27 +46,28 @@ def claim(arrays: list[Array]) -> None:
             arrays[place] = _copy(arrays[place])
 
 
-def _holders(arrays: list[Array], place: int) -> list[int]:
-    """Return how many references there are to an array, and to each that it is a view of."""
-    array, counts = arrays[place], []
-    while array is not None:
-        counts.append(sys.getrefcount(array))
-        array = getattr(array, "base", None)
-    return counts
+def _trace(arrays: list[Array], place: int) -> tuple[int, bool]:
+    """Return the most references to an array or to one that it is a view of, and whether the last owns the memory."""
+    array, most = arrays[place], 0
+    while True:
+        most = max(most, sys.getrefcount(array))
+        if _viewed(array) is None:
+            return most, memory.owns_memory(array)
+        array = _viewed(array)
 
 
-_ONE_HOLDER = max(_holders([np.empty(2)[1:]], 0))
+def _viewed(array: Array) -> Array | None:
+    if isinstance(array, np.ndarray):
+        return array.base if isinstance(array.base, np.ndarray) else None
+    return streams.behind_loan(array) if array.base is None else array.base
+
+
+_ONE_HOLDER, _ = _trace([np.empty(2)[1:]], 0)
 
 
 def _is_exclusive(arrays: list[Array], place: int) -> bool:
-    if max(_holders(arrays, place)) > _ONE_HOLDER:
-        return False
-    owner = array = arrays[place]
-    if not isinstance(array, np.ndarray):
-        return type(array.data.mem).__name__ == "PooledMemory"
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    return bool(owner.flags.owndata and array.flags.writeable)
+    holders, is_own = _trace(arrays, place)
+    return holders <= _ONE_HOLDER and is_own and getattr(arrays[place].flags, "writeable", True)
 
 
 def _copy(array: Array) -> Any:

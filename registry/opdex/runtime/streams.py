@@ -96,6 +96,12 @@ class _Loan:
 _loans: weakref.WeakValueDictionary[int, _Loan] = weakref.WeakValueDictionary()
 
 
+def behind_loan(array: Any) -> Any:
+    """Return the array that `lent` made this one of, or None."""
+    loan = _loans.get(id(array.data.mem))
+    return loan and loan.array
+
+
 def lent(array: Any, reader: int, home: int | None, *, is_foreign: bool = False) -> Any:
     """Return an array as one whose memory outlasts the work that `reader` has when it is dropped.
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from tests.site.support import DECLARATIONS, export, record
@@ -28,6 +32,12 @@ def test_show_prints_an_operator_by_any_of_its_names(source, name):
 def test_unknown_operator_gives_one_line_with_a_suggestion(source):
     result = run_opdex("show", "invrt", source)
     assert (result.exit_code, result.stderr) == (2, "Error: unknown operator 'invrt'. Did you mean 'invert'?\n")
+
+
+def test_show_spells_out_what_the_terminal_cannot_encode(tmp_path):
+    command = [sys.executable, "-m", "opdex_docgen", "show", "a", export(tmp_path / "a.json", record("a", "Café → x."))]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "latin-1"})
+    assert b"Caf\xe9 \\u2192 x." in output
 
 
 def test_show_lays_out_lists_notes_tables_and_links(tmp_path):

@@ -6,6 +6,9 @@ from opdex.schema import Library, OperatorRecord, Registry
 from opdex.schema.records import ApiName
 from opdex.schema.signature import Keyword, Signature, signatures_of
 
+# A longer default is given only with its argument, below the signature.
+_MAX_DEFAULT_LENGTH = 40
+
 
 class Parameter(NamedTuple):
     """A parameter, or a bare `/` or `*`, which has no kind and no name."""
@@ -28,6 +31,11 @@ class Call(NamedTuple):
     returns: str
     full_name: str
     """The name to import; "" for an instance's call, and in a library with no Python API."""
+
+    @property
+    def anchor(self) -> str:
+        """The full name, if it is a Python name: an API's module may be any text."""
+        return self.full_name if all(part.isidentifier() for part in self.full_name.split(".")) else ""
 
     @property
     def tail(self) -> str:
@@ -88,7 +96,10 @@ def _call(operator: OperatorRecord, signature: Signature, module: str) -> Call:
 
 
 def _keyword(keyword: Keyword) -> Parameter:
-    return Parameter("argument", keyword.argument.name, default="" if keyword.required else keyword.default_text)
+    default = "" if keyword.required else keyword.default_text
+    return Parameter(
+        "argument", keyword.argument.name, default=default if len(default) <= _MAX_DEFAULT_LENGTH else "..."
+    )
 
 
 def _returns(operator: OperatorRecord) -> str:

@@ -21,6 +21,7 @@ class Name(NamedTuple):
     """One of the row's operator's names; "" where an API lacks it."""
 
     text: str
+    api: ApiName | None = None
 
 
 class Devices(NamedTuple):
@@ -41,7 +42,7 @@ class Table(NamedTuple):
 
 def _api_name(operator: OperatorRecord, api: ApiName) -> Name:
     binding = operator.binding(api)
-    return Name(f"{api}.{binding.name}" if binding else "")
+    return Name(f"{api}.{binding.name}", api) if binding else Name("")
 
 
 def _operations(operators: Iterable[OperatorRecord]) -> Table:

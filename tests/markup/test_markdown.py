@@ -23,6 +23,7 @@ from tests.site.support import record
         ("f[i](x, y) and g[j](z)", "f[i](x, y) and g[j](z)"),
         ("# Title", "<rubric>Title</rubric>"),
         ("```\na *b*\n```", "<literal_block>a *b*</literal_block>"),
+        ("// halve\nx = y / 2;", "<literal_block>// halve\nx = y / 2;</literal_block>"),
         ("- a", "<bullet_list><list_item>a</list_item></bullet_list>"),
     ],
 )

@@ -82,6 +82,7 @@ def test_tables_say_what_the_records_do(site):
     )
     assert [cell == "✓" for cell in rows(site / "support.html")[0][1:]] == [True, False, False, True, False]
     assert rows(site / "fn-to-ops.html")[1] == ["fn.invert", "ops.Invert", "dynamic.invert"]
+    assert article(site / "fn-to-ops.html").find("a", string="ops.Invert")["href"].endswith("#opdex.ops.Invert")
     assert rows(site / "deprecations.html") == [
         ["thresh", "0.2", "demo.threshold"],
         ["demo.threshold", "lvl", "", "level"],

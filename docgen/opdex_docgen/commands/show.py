@@ -26,4 +26,5 @@ def command(name: str, source: str | None, overlays: tuple[Path, ...]) -> None:
     with console.capture() as captured:
         console.print(operator_view(operator, registry.library))
     # rich pads each line to the full width.
-    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()), color=console.is_terminal)
+    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
+    click.echo(text.encode(console.encoding, "backslashreplace").decode(console.encoding), color=console.is_terminal)

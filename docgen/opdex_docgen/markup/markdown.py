@@ -16,6 +16,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": True}).enable(["table"]).disable("
 _MARKDOWN.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True)
 
 _TAG = re.compile(r"<(/?)(\w+)\s*/?>")
+_CODE_LINE = re.compile(r"^ *// |\) *\{ *$", re.MULTILINE)
 _BARE_ADDRESS = re.compile(r"(https?://[^\s<>]*[\w/])")
 _STYLE_TAGS: dict[str, Callable[[], nodes.Element]] = {
     **dict.fromkeys(("i", "em"), nodes.emphasis),
@@ -58,6 +59,9 @@ class _Converter:
         if node.map:
             self.line = node.map[0] + 1
         match node.type:
+            case "paragraph" if _CODE_LINE.search(node.children[0].content):
+                # Unfenced code. Run together as prose, its statements would end up inside its comments.
+                return [code_block(node.children[0].content)]
             case "inline":
                 runs = itertools.groupby(self.inlines(node), lambda part: isinstance(part, _Break))
                 paragraphs = (nodes.paragraph("", "", *run) for is_break, run in runs if not is_break)

@@ -11,18 +11,8 @@ from ..guides import guide_pages
 def _pages(app: Sphinx, registry: Registry) -> dict[str, str]:
     return {f"guides/{name}": source for name, source in guide_pages(registry).items()}
 
-from opdex.schema import Registry
-
-from ..guides import guide_pages
-
-
-def _pages(app: Sphinx, registry: Registry) -> dict[str, str]:
-    return {f"guides/{name}": source for name, source in guide_pages(registry).items()}
-
 
 def setup(app: Sphinx) -> ExtensionMetadata:
-    app.setup_extension("opdex_docgen.guides")
-    app.connect("opdex-pages", _pages)
     app.setup_extension("opdex_docgen.guides")
     app.connect("opdex-pages", _pages)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -26,14 +26,15 @@ def _is_own_page(folder: Path, page: str) -> bool:
 def refuse_to_overwrite(folder: Path, pages: Iterable[str], assets: Iterable[str]) -> None:
     """Raise if writing these pages, or into a folder that holds no site yet these assets, would destroy a file."""
     paths = [folder / f"{page}.html" for page in pages if not _is_own_page(folder, page)]
-    if not (folder / WORK_FOLDER / "claimed").exists() and not _is_own_page(folder, "index"):
+    claim = folder / WORK_FOLDER / ".gitignore"
+    if not claim.exists() and not _is_own_page(folder, "index"):
         paths += [folder / asset for asset in assets]
     for path in paths:
         if path.exists() or path.is_symlink():
             raise OpdexError(
                 f"{path} was not written by opdex, and would be overwritten. Move it, or choose another -o."
             )
-    (folder / WORK_FOLDER / "claimed").touch()
+    claim.write_text("*\n")
 
 
 def remove_other_pages(folder: Path, pages: set[str]) -> None:

@@ -112,6 +112,8 @@ def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bo
         watcher = _Watcher(app, progress)
         app.build(force_all=afresh)
     remove_other_pages(folder, pages)
+    if not (marker := folder / ".nojekyll").exists():
+        marker.touch()  # Without it, GitHub Pages leaves out _static.
     # The generated sources are no place for a user to look.
     place = re.compile(rf"^(?:{re.escape(str(sources))}.*?: )?WARNING: ")
     warnings = [place.sub("", line) for line in click.unstyle(log.getvalue()).splitlines() if line]

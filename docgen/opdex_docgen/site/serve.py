@@ -1,15 +1,15 @@
 """Serving a site on this machine, and building it again and reloading the browser when its source changes."""
 
+import asyncio
 import logging
 import os
 import socket
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import uvicorn
-from sphinx_autobuild.filter import IgnoreFilter
+import watchfiles
 from sphinx_autobuild.middleware import JavascriptInjectorMiddleware
 from sphinx_autobuild.server import RebuildServer
 from starlette.applications import Starlette
@@ -22,28 +22,29 @@ from opdex.schema import OpdexError
 _HOST = "127.0.0.1"
 
 
-class _Rebuild:
-    """Runs the command in a new process, which imports the changed declarations afresh and survives their errors."""
-
-    def __init__(self, arguments: Sequence[str]) -> None:
+class _Watcher(RebuildServer):  # type: ignore[misc]
+    def __init__(self, files: set[Path], arguments: Sequence[str]) -> None:
+        # Folders, not files: many editors save by putting a new file in the old one's place.
+        super().__init__(sorted({file.parent for file in files}), None, None)
+        self.files = files
+        self.code_folders = {file.parent for file in files if file.suffix == ".py"}
         self.arguments = arguments
 
-    def __call__(self, changed_paths: Sequence[Path]) -> None:
-        subprocess.run([sys.executable, "-m", "opdex_docgen", "docs", *self.arguments], check=False)
+    def matters(self, change: watchfiles.Change, name: str) -> bool:
+        """Tell whether a file is a source, or is Python beside one and so may be imported by it."""
+        path = Path(name)
+        return path in self.files or (path.suffix == ".py" and path.parent in self.code_folders)
 
-
-class _Unrelated(IgnoreFilter):  # type: ignore[misc]
-    """Passes the watched files, and Python files near them, which may be new declarations."""
-
-    def __init__(self, files: set[Path], site: Path) -> None:
-        super().__init__([site], [r"/site-packages/"])
-        self.files = files
-        self.watches_code = any(file.suffix == ".py" for file in files)
-
-    def __call__(self, filename: str, /) -> bool:
-        path = Path(filename).resolve()
-        is_code = self.watches_code and path.suffix == ".py" and not super().__call__(filename)
-        return path not in self.files and not is_code
+    async def watch(self) -> None:
+        if not self.paths:
+            await self.should_exit.wait()
+            return
+        # Not recursive, as the parent's is: an export may lie in a home folder.
+        async for _ in watchfiles.awatch(*self.paths, watch_filter=self.matters, recursive=False):
+            # A new process imports the declarations afresh, and their errors do not end the server.
+            build = await asyncio.create_subprocess_exec(sys.executable, "-m", "opdex_docgen", "docs", *self.arguments)
+            if await build.wait() == 0:
+                self.flag.set()
 
 
 class _Site(StaticFiles):
@@ -62,10 +63,7 @@ def listen(port: int) -> socket.socket:
 def serve(site: Path, listener: socket.socket, watched: Sequence[Path], arguments: Sequence[str]) -> None:
     """Serve until interrupted. `arguments` are those of the `opdex docs` that builds the site."""
     logging.getLogger("watchfiles").setLevel(logging.WARNING)  # A dependency of the theme turns on all logging.
-    files = {path.resolve() for path in watched}
-    # Folders, not files: many editors save by putting a new file in the old one's place.
-    folders = sorted({file.parent for file in files}) or [site]
-    watcher = RebuildServer(folders, _Unrelated(files, site), _Rebuild(arguments))
+    watcher = _Watcher({path.resolve() for path in watched}, arguments)
     application = Starlette(
         routes=[WebSocketRoute("/websocket-reload", watcher), Mount("/", _Site(directory=site, html=True))],
         middleware=[Middleware(JavascriptInjectorMiddleware, ws_url=f"{_HOST}:{listener.getsockname()[1]}")],

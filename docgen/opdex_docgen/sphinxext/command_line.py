@@ -23,12 +23,13 @@ def _help_blocks(command: click.Command) -> list[nodes.Node]:
     ]
 
 
-def _options(context: click.Context) -> nodes.Node:
+def _options(context: click.Context) -> list[nodes.Node]:
     options = nodes.definition_list(classes=["opdex-fields"])
-    for flags, words in filter(None, (option.get_help_record(context) for option in context.command.params)):
+    records = (option.get_help_record(context) for option in context.command.params if isinstance(option, click.Option))
+    for flags, words in filter(None, records):
         term = nodes.term("", "", nodes.literal("", flags))
         options += nodes.definition_list_item("", term, nodes.definition("", nodes.paragraph("", words)))
-    return options
+    return [options] if options.children else []
 
 
 class CommandLine(SphinxDirective):
@@ -47,7 +48,7 @@ class CommandLine(SphinxDirective):
             context = click.Context(command, top, name)
             title = context.command_path
             usage = code_block(" ".join((title, *command.collect_usage_pieces(context))))
-            section = nodes.section("", nodes.title("", title), usage, *_help_blocks(command), _options(context))
+            section = nodes.section("", nodes.title("", title), usage, *_help_blocks(command), *_options(context))
             section["names"].append(nodes.make_id(title))
             self.state.document.note_explicit_target(section)
             found.append(section)

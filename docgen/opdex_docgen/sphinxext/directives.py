@@ -18,7 +18,6 @@ from ..printable import one_line
 from ..tables import TABLES
 from .elements import box, deferred
 from .freshness import note_shown
-from .operator_parts import python_anchor
 from .reference import Reference, reference_of
 from .targets import Target, field_kinds, targets_of
 
@@ -92,7 +91,7 @@ class _Directive(SphinxDirective):
             return
         operators[name] = Target(docname, field_kinds(all_entries(operator)))
         for calls in calls_of(operator, self.reference.registry.library).values():
-            if anchor := python_anchor(calls[0]):
+            if anchor := calls[0].anchor:
                 kind = "function" if calls[0].role == "function" else "class"
                 # As aliases they are in objects.inv, but do not repeat the operator three times in search results.
                 self.env.domains.python_domain.note_object(anchor, kind, anchor, aliased=True)

@@ -10,7 +10,9 @@ from sphinx.errors import NoUri
 from sphinx.util.nodes import make_refnode
 
 from opdex.schema import OperatorRecord
+from opdex.schema.records import ApiName
 
+from ..call_forms import calls_of
 from ..entries import all_entries, word_nodes
 from ..markup import mathml, mention, parse_doc
 from .elements import formula
@@ -38,6 +40,13 @@ class Links:
         if name not in self.targets:
             return child
         return self.to_page(self.targets[name].docname, child, "" if self.reference.operator_pages else name)
+
+    def to_signature(self, operator: OperatorRecord, api: ApiName, child: nodes.Node) -> nodes.Node:
+        """Return a link that opens an operator's page on the tab of one API."""
+        anchor = calls_of(operator, self.reference.registry.library)[api][0].anchor
+        return (
+            self.to_page(self.targets[operator.name].docname, child, anchor) if operator.name in self.targets else child
+        )
 
     def to_field(self, name: str, field: str, child: nodes.Node) -> nodes.Node:
         if name not in self.targets or field not in (fields := self.targets[name].fields):

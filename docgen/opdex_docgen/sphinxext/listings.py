@@ -63,9 +63,11 @@ def _content(links: Links, operator: OperatorRecord, cell: Cell, *, is_first: bo
     match cell:
         case Name(""):
             return [text("\N{EN DASH}", "opdex-no")]
-        case Name(name):
+        case Name(name, api):
             marks = [_DEPRECATED] * bool(operator.deprecated) + [NEW] * links.reference.subject.is_new(operator.name)
-            return spaced([links.to_operator(operator.name, _name(name)), *map(badge, marks * is_first)])
+            label = _name(name)
+            link = links.to_signature(operator, api, label) if api else links.to_operator(operator.name, label)
+            return spaced([link, *map(badge, marks * is_first)])
         case Devices(devices):
             return spaced([badge(Fact(DEVICE_LABELS[device], style=device)) for device in devices])
         case Summary():

@@ -17,11 +17,6 @@ from .targets import field_anchor
 NEW = Fact("New", style="new")
 
 
-def python_anchor(call: Call) -> str:
-    """Return the Python name that a signature is known by, if it is one: an API's module may be any text."""
-    return call.full_name if all(part.isidentifier() for part in call.full_name.split(".")) else ""
-
-
 def head(writer: DocWriter) -> list[nodes.Node]:
     """Return everything above the first section."""
     operator, reference = writer.operator, writer.links.reference
@@ -67,7 +62,7 @@ def _signatures(writer: DocWriter) -> nodes.Node:
 
 
 def _signature(writer: DocWriter, call: Call) -> nodes.Node:
-    signature = addnodes.desc_signature(ids=list(filter(None, [python_anchor(call)])))
+    signature = addnodes.desc_signature(ids=list(filter(None, [call.anchor])))
     if call.role == "constructor":
         signature += addnodes.desc_annotation("", "class ")
     if call.module:
@@ -130,9 +125,10 @@ def types(writer: DocWriter) -> list[nodes.Node]:
 def history(writer: DocWriter) -> list[nodes.Node]:
     steps = nodes.definition_list(classes=["opdex-history"])
     for revision in writer.operator.history:
+        words = revision.doc or ("The first version." if revision is writer.operator.history[0] else "")
         mark: list[nodes.Node] = [badge(Fact("Deprecated", style="deprecated"))] if revision.deprecated else []
         term = nodes.term("", "", *spaced([nodes.Text(revision.version), *mark]))
-        steps += nodes.definition_list_item("", term, nodes.definition("", *writer.doc(revision.doc)))
+        steps += nodes.definition_list_item("", term, nodes.definition("", *writer.doc(words)))
     return [steps]
 
 

@@ -56,6 +56,12 @@ def under(root: Path | None, names: Sequence[str | Path]) -> list[str]:
     return [name if os.path.isabs(name) else prefix + name for name in map(str, names)]
 
 
+def listed_paths(root: Path, names: Sequence[str]) -> list[str]:
+    """Like `under`, for names out of a file, which may have been written on Windows."""
+    prefix = _prefix(root)
+    return [_listed_path(prefix, name) if name else prefix for name in names]
+
+
 def list_folder(root: Path, file_filters: Sequence[str], *, case_sensitive: bool = False) -> list[str]:
     """Return the matching files at any depth: a folder's own files in order, then those of its subfolders."""
     paths = list(_walk(_prefix(root), _matcher(file_filters, case_sensitive)))

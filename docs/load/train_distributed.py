@@ -35,7 +35,7 @@ def train(data: Path, checkpoint: Path, epochs: int, stop_after: int | None) -> 
         loader.set_epoch(epoch)
         for (batch,) in loader:
             real = ~batch["is_padding"]
-            x, y = batch["row"].split(1, dim=1)
+            x, y = batch["row"].chunk(2, dim=1)
             # Dividing by the full batch size gives a sample in a short batch the same weight as any other.
             loss = (model(x) - y)[real].square().sum() / loader.batch_size
             optimizer.zero_grad()

@@ -1,6 +1,7 @@
 """Iterators over external sources."""
 
 import itertools
+import threading
 
 import pytest
 
@@ -120,6 +121,21 @@ def test_a_place_that_a_source_cannot_return_to_is_refused():
 def test_a_source_beside_a_reader_starts_anew_with_each_epoch():
     iterator = GenericIterator(pipeline_of(fn.external_source(PADDED), fn.demo.count(samples=5)), ["x", "number"])
     assert xs(iterator) == xs(iterator) == [[1, 2], [3, 4], [5]]
+
+
+def test_what_a_source_gave_for_a_readers_short_batch_serves_the_next_epoch_after_a_break():
+    numbers, has_run_ahead = itertools.count(), threading.Event()
+
+    def source():
+        if (number := next(numbers)) == 4:
+            has_run_ahead.set()
+        return number
+
+    pipeline = pipeline_of(fn.external_source(source, batch=False), fn.demo.count(samples=5))
+    iterator = GenericIterator(pipeline, ["x", "number"])
+    take(iterator, 2)
+    assert has_run_ahead.wait(30)
+    assert xs(iterator) == [[4, 5], [6, 7], [8]]
 
 
 def test_a_source_that_ends_before_the_reader_is_an_error():

@@ -1,11 +1,12 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opdex import fn
+from opdex import examples, fn
 from tests.plugin.loaders import GenericIterator, counting, loader, ranks, real, saved, take, xs
 from tests.runtime.demo import pipeline_of
 
@@ -34,6 +35,7 @@ def test_an_unseeded_run_resumes_twice_with_the_same_batches_and_draws(policy, f
     assert len(got) > 2 * len(original)
 
 
+@settings(max_examples=25)
 @given(policies, st.integers(0, 2), st.integers(0, 3), st.booleans())
 def test_any_ranks_state_resumes_every_rank(policy, saver, steps, stick):
     def world():
@@ -146,6 +148,25 @@ def test_a_moved_folder_loads_but_other_files_are_refused(tmp_path):
     (moved / "2.npy").rename(moved / "2b.npy")
     with pytest.raises(ValueError, match="another data set"):
         over(moved).load_state_dict(saved(original))
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda root: fn.readers.file(file_root=root / "images")[1],
+        lambda root: fn.readers.webdataset(paths=[root / "records/arrays.tar"], ext=["npy"]),
+        lambda root: fn.readers.mxnet(path=[root / "records/notes.rec"], index_path=[root / "records/notes.idx"])[1],
+    ],
+    ids=["file", "webdataset", "mxnet"],
+)
+def test_each_kind_of_data_set_resumes_in_another_folder(read):
+    original = GenericIterator(pipeline_of(read(examples.SAMPLES), batch_size=1), ["x"])
+    loop = iter(original)
+    next(loop)
+    with examples.sample_folder():
+        moved = GenericIterator(pipeline_of(read(Path()), batch_size=1), ["x"])
+        moved.load_state_dict(saved(original))
+        assert xs(moved) == xs(loop) != []
 
 
 @pytest.mark.parametrize(

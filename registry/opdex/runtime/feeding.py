@@ -64,8 +64,10 @@ class FeedInvocation(Invocation):
     def fetch(self, step: Step, size: int) -> Fetched:
         feed = self.feed
         try:
+            # What was fetched ahead for a reader's short last batch may now have to serve a full one.
+            is_short = step.origin and self._replay and len(self._replay[0].batches[0]) < size
             fetched = self._next(step, size)
-            if fetched.is_surplus:
+            if fetched.is_surplus or is_short:
                 fetched = self._topped_up(fetched, step, size)
         except StopIteration:
             raise

@@ -1,0 +1,179 @@
+// Filters down the columns first, where whole rows are vectors. Then it turns a band of eight rows on its side, so
+// that the filter along the rows is all vectors too, whatever the number of channels.
+#include "rows.h"
+
+#ifdef OPDEX_AVX2
+#include <immintrin.h>
+#endif
+
+namespace opdex::images {
+namespace {
+
+constexpr int kBand = 8;
+using Vector = float __attribute__((vector_size(kBand * sizeof(float))));
+struct alignas(sizeof(Vector)) Lanes {
+  Vector values;
+};
+
+class Taps {
+ public:
+  Taps(const Axis& axis, int64 begin, int64 end)
+      : spans(end - begin), room_(axis.most_taps()), weights_(room_ * (end - begin)) {
+    fill(axis, begin, end - begin, spans.data(), weights_.data(), room_);
+  }
+  const float* weights(int64 place) const { return &weights_[place * room_]; }
+  std::vector<Span> spans;
+
+ private:
+  OPDEX_VECTORIZED static void fill(const Axis axis, int64 begin, int64 count, Span* spans, float* weights,
+                                    int64 room) {
+    for (int64 place = 0; place < count; ++place)
+      spans[place] = taps_of(axis, begin + place, weights + place * room, 1);
+  }
+  int64 room_;
+  std::vector<float> weights_;
+};
+
+template <class In>
+OPDEX_VECTORIZED void filter_down(const void* source, int64 stride, const float* weights, int taps, int64 length,
+                                  float* __restrict sums) {
+  const In* __restrict row = static_cast<const In*>(source);
+  for (int64 at = 0; at < length; ++at) sums[at] = weights[0] * convert<float>(row[at]);
+  for (int tap = 1; tap < taps; ++tap) {
+    row += stride;
+    for (int64 at = 0; at < length; ++at) sums[at] += weights[tap] * convert<float>(row[at]);
+  }
+}
+
+// Transposes `count` blocks of 8 by 8. A stride leads to the next row of a block, and a step to the next block.
+void transpose(const float* from, int64 from_stride, int64 from_step, float* to, int64 to_stride, int64 to_step,
+               int64 count) {
+  for (; count--; from += from_step, to += to_step) {
+    for (int row = 0; row < kBand; ++row) {
+      for (int column = 0; column < kBand; ++column) to[column * to_stride + row] = from[row * from_stride + column];
+    }
+  }
+}
+
+#ifdef OPDEX_AVX2
+OPDEX_AVX2 inline __m256 widened(const uint8* bytes) {
+  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
+}
+
+OPDEX_AVX2 void filter_bytes_down(const void* source, int64 stride, const float* weights, int taps, int64 length,
+                                  float* sums) {
+  constexpr int kParts = 8, kStep = 8 * kParts;
+  if (length < kStep) return filter_down<uint8>(source, stride, weights, taps, length, sums);
+  for (int64 next = 0; next < length; next += kStep) {
+    const int64 at = lesser(next, length - kStep);
+    const uint8* row = static_cast<const uint8*>(source) + at;
+    __m256 parts[kParts], weight = _mm256_set1_ps(weights[0]);
+    for (int part = 0; part < kParts; ++part) parts[part] = _mm256_mul_ps(weight, widened(row + 8 * part));
+    for (int tap = 1; tap < taps; ++tap) {
+      row += stride;
+      weight = _mm256_set1_ps(weights[tap]);
+      for (int part = 0; part < kParts; ++part)
+        parts[part] = _mm256_fmadd_ps(weight, widened(row + 8 * part), parts[part]);
+    }
+    for (int part = 0; part < kParts; ++part) _mm256_storeu_ps(sums + at + 8 * part, parts[part]);
+  }
+}
+
+OPDEX_AVX2 void transpose_avx2(const float* from, int64 from_stride, int64 from_step, float* to, int64 to_stride,
+                               int64 to_step, int64 count) {
+  for (; count--; from += from_step, to += to_step) {
+    for (int half = 0; half < 8; half += 4) {
+      __m256 rows[4];
+      for (int row = 0; row < 4; ++row) {
+        rows[row] = _mm256_setr_m128(_mm_load_ps(from + row * from_stride + half),
+                                     _mm_load_ps(from + (row + 4) * from_stride + half));
+      }
+      const __m256 low01 = _mm256_unpacklo_ps(rows[0], rows[1]), high01 = _mm256_unpackhi_ps(rows[0], rows[1]);
+      const __m256 low23 = _mm256_unpacklo_ps(rows[2], rows[3]), high23 = _mm256_unpackhi_ps(rows[2], rows[3]);
+      _mm256_store_ps(to + (half + 0) * to_stride, _mm256_shuffle_ps(low01, low23, 0x44));
+      _mm256_store_ps(to + (half + 1) * to_stride, _mm256_shuffle_ps(low01, low23, 0xee));
+      _mm256_store_ps(to + (half + 2) * to_stride, _mm256_shuffle_ps(high01, high23, 0x44));
+      _mm256_store_ps(to + (half + 3) * to_stride, _mm256_shuffle_ps(high01, high23, 0xee));
+    }
+  }
+}
+#endif
+
+template <int kTogether>
+OPDEX_INLINE void filter_channels(const Lanes* columns, int64 channels, const Taps& taps, int64 left, RowOrder order,
+                                  Lanes* out) {
+  for (int64 x = 0, width = taps.spans.size(); x < width; ++x, out += order.pixel_step) {
+    const Span span = taps.spans[x];
+    const float* weights = taps.weights(x);
+    const Lanes* column = columns + (span.first - left) * channels;
+    Vector sums[kTogether];
+    for (int channel = 0; channel < kTogether; ++channel) sums[channel] = weights[0] * column[channel].values;
+    for (int tap = 1; tap < span.count; ++tap) {
+      column += channels;
+      for (int channel = 0; channel < kTogether; ++channel) sums[channel] += weights[tap] * column[channel].values;
+    }
+    for (int channel = 0; channel < kTogether; ++channel) out[channel * order.channel_step].values = sums[channel];
+  }
+}
+
+OPDEX_VECTORIZED void filter_across(const Lanes* columns, int64 channels, const Taps& taps, int64 left, RowOrder order,
+                                    Lanes* out) {
+  int64 channel = 0;
+  for (; channel + 3 <= channels; channel += 3) {
+    filter_channels<3>(columns + channel, channels, taps, left, order, out + channel * order.channel_step);
+  }
+  for (; channel < channels; ++channel) {
+    filter_channels<1>(columns + channel, channels, taps, left, order, out + channel * order.channel_step);
+  }
+}
+
+}  // namespace
+
+void resample_rows(const Stripe& stripe, const Axis& down, const Axis& across, const Affine* affine,
+                   bool through_uint8) {
+  const View& source = stripe.job.source;
+  const RowWriter writer(stripe, affine, through_uint8);
+  const Taps rows(down, stripe.begin, stripe.end), columns(across, 0, across.count);
+  int64 left = source.extent[kWidth], right = 0;
+  for (const Span& span : columns.spans) {
+    left = lesser<int64>(left, span.first), right = greater<int64>(right, span.first + span.count);
+  }
+
+  void (*filter)(const void*, int64, const float*, int, int64, float*) = nullptr;
+  with_pixel_type(stripe.source_type, [&](auto zero) { filter = filter_down<decltype(zero)>; });
+  auto turn = transpose;
+#ifdef OPDEX_AVX2
+  if (has_avx2()) turn = transpose_avx2;
+  if (has_avx2() && stripe.source_type == DType::uint8) filter = filter_bytes_down;
+#endif
+
+  // Channels that lie side by side are filtered in one go, and others one by one.
+  const int64 together = order_of(source).pixel_step, length = (right - left) * together;
+  const int64 blocks = ceil_div(length, kBand), out_blocks = ceil_div(writer.length, kBand);
+  // An odd number of blocks keeps the rows of a band from competing for the same cache lines.
+  const int64 pitch = (greater(blocks, out_blocks) | 1) * kBand, size = size_of(stripe.source_type);
+  std::vector<Lanes> scratch(pitch + (blocks + out_blocks) * kBand);
+  Lanes *const turned = scratch.data() + pitch, *const filtered = turned + blocks * kBand;
+  const auto floats = [](Lanes* lanes) { return reinterpret_cast<float*>(lanes); };
+  float* const band = floats(scratch.data());
+
+  for (int64 top = stripe.begin; top < stripe.end; top += kBand) {
+    const int64 height = lesser<int64>(kBand, stripe.end - top);
+    for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
+      for (int64 row = 0; row < height; ++row) {
+        const int64 place = top - stripe.begin + row;
+        const Span span = rows.spans[place];
+        const int64 offset = source.offset(stripe.frame, stripe.slice, span.first) + left * together +
+                             channel * source.stride[kChannels];
+        filter(reinterpret_cast<const char*>(source.address) + offset * size, source.stride[kHeight],
+               rows.weights(place), span.count, length, band + row * pitch);
+      }
+      turn(band, pitch, kBand, floats(turned), kBand, kBand * kBand, blocks);
+      filter_across(turned, together, columns, left, writer.order, filtered + channel * writer.order.channel_step);
+    }
+    turn(floats(filtered), kBand, kBand * kBand, band, pitch, kBand, out_blocks);
+    for (int64 row = 0; row < height; ++row) writer.write(top + row, band + row * pitch);
+  }
+}
+
+}  // namespace opdex::images

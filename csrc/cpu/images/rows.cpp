@@ -1,0 +1,182 @@
+#include "rows.h"
+
+#ifdef OPDEX_AVX2
+#include <immintrin.h>
+#endif
+
+namespace opdex::images {
+namespace {
+
+template <class In>
+OPDEX_VECTORIZED void load(const In* __restrict source, int64 stride, int64 count, float* __restrict values,
+                           int64 step) {
+  if (stride == 1 && step == 1) {
+    for (int64 at = 0; at < count; ++at) values[at] = convert<float>(source[at]);
+  } else {
+    for (const In* end = source + count * stride; source != end; source += stride, values += step) {
+      *values = convert<float>(*source);
+    }
+  }
+}
+
+template <class Out>
+OPDEX_VECTORIZED void store(const float* __restrict values, int64 count, void* __restrict target, int64 stride) {
+  Out* out = static_cast<Out*>(target);
+  if (stride == 1) {
+    for (int64 at = 0; at < count; ++at) out[at] = convert<Out>(values[at]);
+  } else {
+    for (const float* end = values + count; values != end; ++values, out += stride) *out = convert<Out>(*values);
+  }
+}
+
+// As convert<uint8>, but the result stays a float.
+OPDEX_INLINE float as_uint8(float value) {
+  return float(int32(lesser(value > 0 ? value : 0.0f, 255.0f) + 0x1.fffffep-2f));
+}
+
+OPDEX_VECTORIZED void normalize(float* __restrict values, int64 count, const float* __restrict affine,
+                                bool through_uint8) {
+  const float *means = affine, *gains = affine + count, *shifts = affine + 2 * count;
+  if (through_uint8) {
+    for (int64 at = 0; at < count; ++at) values[at] = Affine{means[at], gains[at], shifts[at]}(as_uint8(values[at]));
+  } else {
+    for (int64 at = 0; at < count; ++at) values[at] = Affine{means[at], gains[at], shifts[at]}(values[at]);
+  }
+}
+
+#ifdef OPDEX_AVX2
+// Reads at least 8 pixels of three bytes into three rows. `direction` is -1 to read from right to left.
+OPDEX_AVX2 void load_channels_apart(const uint8* source, int64 direction, int64 width, float* values) {
+  // The halves of a register hold bytes 0 to 15 and 8 to 23. A set high bit makes the shuffle write zero.
+  const __m256i first = _mm256_or_si256(_mm256_setr_epi32(0, 3, 6, 9, 4, 7, 10, 13), _mm256_set1_epi32(~0xff));
+  const __m256i backwards = _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0);
+  for (int64 next = 0; next < width; next += 8) {
+    const int64 x = lesser(next, width - 8);
+    const uint8* bytes = source + (direction > 0 ? x : -x - 7) * 3;
+    const __m256i pixels = _mm256_setr_m128i(_mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes)),
+                                             _mm_loadu_si128(reinterpret_cast<const __m128i*>(bytes + 8)));
+    for (int channel = 0; channel < 3; ++channel) {
+      __m256i one = _mm256_shuffle_epi8(pixels, _mm256_add_epi32(first, _mm256_set1_epi32(channel)));
+      if (direction < 0) one = _mm256_permutevar8x32_epi32(one, backwards);
+      _mm256_storeu_ps(values + channel * width + x, _mm256_cvtepi32_ps(one));
+    }
+  }
+}
+
+OPDEX_AVX2 void store_bytes(const float* values, int64 count, void* target, int64 stride) {
+  int64 at = 0;
+  for (; stride == 1 && at + 32 <= count; at += 32) {
+    __m256i parts[4];
+    for (int part = 0; part < 4; ++part) {
+      // In this order the minimum keeps NaN, which the packing then turns into 0, as it does negative numbers.
+      const __m256 capped = _mm256_min_ps(_mm256_set1_ps(255), _mm256_loadu_ps(values + at + 8 * part));
+      parts[part] = _mm256_cvttps_epi32(_mm256_add_ps(capped, _mm256_set1_ps(0x1.fffffep-2f)));
+    }
+    const __m256i bytes =
+        _mm256_packus_epi16(_mm256_packs_epi32(parts[0], parts[1]), _mm256_packs_epi32(parts[2], parts[3]));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(static_cast<uint8*>(target) + at),
+                        _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+  if (at < count) store<uint8>(values + at, count - at, static_cast<uint8*>(target) + at, stride);
+}
+#endif
+
+OPDEX_VECTORIZED void mix(const float* __restrict apart, int64 width, const Matrix matrix, float* __restrict pixels) {
+  for (int64 x = 0; x < width; ++x) {
+    for (int channel = 0; channel < 3; ++channel) {
+      pixels[3 * x + channel] = matrix.apply(channel, apart[x], apart[width + x], apart[2 * width + x]);
+    }
+  }
+}
+
+// For any element type. Source and target have the same layout, and nothing is mirrored.
+void copy_rows(const Stripe& stripe) {
+  const auto& [source, target] = stripe.job;
+  const int64 size = size_of(stripe.source_type), together = order_of(source).pixel_step;
+  for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
+    for (int64 row = stripe.begin; row < stripe.end; ++row) {
+      const auto start = [&](const View& view) {
+        const int64 offset = view.offset(stripe.frame, stripe.slice, row) + channel * view.stride[kChannels];
+        return reinterpret_cast<char*>(view.address) + offset * size;
+      };
+      std::memcpy(start(target), start(source), target.extent[kWidth] * together * size);
+    }
+  }
+}
+
+}  // namespace
+
+void read_row(const Stripe& stripe, int64 row, RowOrder order, float* values) {
+  const View& view = stripe.job.source;
+  const int64 width = view.extent[kWidth], channels = view.extent[kChannels];
+  const int64 pixel_stride = view.stride[kWidth], channel_stride = view.stride[kChannels];
+#ifdef OPDEX_AVX2
+  if (has_avx2() && stripe.source_type == DType::uint8 && channels == 3 && channel_stride == 1 &&
+      std::abs(pixel_stride) == 3 && order.pixel_step == 1 && width >= 8) {
+    return load_channels_apart(view.row<uint8>(stripe.frame, stripe.slice, row), pixel_stride / 3, width, values);
+  }
+#endif
+  with_pixel_type(stripe.source_type, [&](auto zero) {
+    const auto* source = view.row<decltype(zero)>(stripe.frame, stripe.slice, row);
+    if (order.channel_step == 1 && channel_stride == 1 && pixel_stride == channels) {
+      return load(source, 1, width * channels, values, 1);
+    }
+    for (int64 channel = 0; channel < channels; ++channel) {
+      load(source + channel * channel_stride, pixel_stride, width, values + channel * order.channel_step,
+           order.pixel_step);
+    }
+  });
+}
+
+RowWriter::RowWriter(const Stripe& stripe, const Affine* affine, bool through_uint8)
+    : order(order_of(stripe.job.target)),
+      length(stripe.job.target.extent[kWidth] * stripe.job.target.extent[kChannels]),
+      stripe_(stripe),
+      through_uint8_(through_uint8),
+      affine_(affine ? 3 * length : 0) {
+  const View& view = stripe.job.target;
+  for (int64 channel = 0; affine && channel < view.extent[kChannels]; ++channel) {
+    for (int64 x = 0; x < view.extent[kWidth]; ++x) {
+      float* at = &affine_[x * order.pixel_step + channel * order.channel_step];
+      at[0] = affine[channel].mean, at[length] = affine[channel].gain, at[2 * length] = affine[channel].shift;
+    }
+  }
+  with_pixel_type(stripe.target_type, [&](auto zero) { store_ = store<decltype(zero)>; });
+#ifdef OPDEX_AVX2
+  if (has_avx2() && stripe.target_type == DType::uint8) store_ = store_bytes;
+#endif
+}
+
+void RowWriter::write(int64 row, float* values) const {
+  if (!affine_.empty()) normalize(values, length, affine_.data(), through_uint8_);
+  const View& view = stripe_.job.target;
+  const int64 size = size_of(stripe_.target_type), width = view.extent[kWidth];
+  char* target = reinterpret_cast<char*>(view.address) + view.offset(stripe_.frame, stripe_.slice, row) * size;
+  if (order.pixel_step > 1) return store_(values, length, target, 1);
+  for (int64 channel = 0; channel < view.extent[kChannels]; ++channel) {
+    store_(values + channel * width, width, target + channel * view.stride[kChannels] * size, view.stride[kWidth]);
+  }
+}
+
+void convert_rows(const Stripe& stripe, const Affine* affine) {
+  if (!affine && stripe.source_type == stripe.target_type) return copy_rows(stripe);
+  const RowWriter writer(stripe, affine);
+  std::vector<float> values(writer.length);
+  for (int64 row = stripe.begin; row < stripe.end; ++row) {
+    read_row(stripe, row, writer.order, values.data());
+    writer.write(row, values.data());
+  }
+}
+
+void mix_rows(const Stripe& stripe, const Matrix& matrix) {
+  const RowWriter writer(stripe, nullptr);
+  const int64 width = stripe.job.target.extent[kWidth];
+  std::vector<float> apart(writer.length), pixels(writer.length);
+  for (int64 row = stripe.begin; row < stripe.end; ++row) {
+    read_row(stripe, row, {1, width}, apart.data());
+    mix(apart.data(), width, matrix, pixels.data());
+    writer.write(row, pixels.data());
+  }
+}
+
+}  // namespace opdex::images

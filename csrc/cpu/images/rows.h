@@ -1,0 +1,41 @@
+// Kernels compute on rows of floats. Reading and writing those apart keeps pairs of types out of the templates.
+#pragma once
+
+#include <vector>
+
+#include "kernels.h"
+
+namespace opdex::images {
+
+// Where the values of a row of floats are: channel by channel, or pixel by pixel.
+struct RowOrder {
+  int64 pixel_step, channel_step;
+};
+
+// Returns the order in which a view's row is one piece of memory, or else channel by channel.
+inline RowOrder order_of(const View& view) {
+  const int64 channels = view.extent[kChannels];
+  if (view.stride[kChannels] == 1 && view.stride[kWidth] == channels) return {channels, 1};
+  return {1, view.extent[kWidth]};
+}
+
+void read_row(const Stripe& stripe, int64 row, RowOrder order, float* values);
+
+class RowWriter {
+ public:
+  RowWriter(const Stripe& stripe, const Affine* affine, bool through_uint8 = false);
+  // `values` is in `order`, and is changed.
+  void write(int64 row, float* values) const;
+
+  const RowOrder order;
+  const int64 length;
+
+ private:
+  const Stripe& stripe_;
+  const bool through_uint8_;
+  // Rows of means, gains and shifts; or nothing.
+  std::vector<float> affine_;
+  void (*store_)(const float* values, int64 count, void* target, int64 stride);
+};
+
+}  // namespace opdex::images

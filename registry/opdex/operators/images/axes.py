@@ -1,0 +1,134 @@
+"""What the image operators share: their axes, element types and limits, and arguments by axis or by frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from opdex.runtime import Batch, Context, SampleError
+from opdex.runtime.batch import Int64s
+from opdex.schema.wording import join_words, range_text
+
+Float64s = npt.NDArray[np.float64]
+
+MAX_EXTENT = 2**24
+"""The most pixels on one axis that an argument may ask for. Beyond it, float32 cannot tell pixels apart."""
+
+PIXEL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
+IMAGES = "F? H W C? | F? D H W C? | F? C D? H W | C F D? H W"
+RESIZED_IMAGES = "F? H' W' C? | F? D' H' W' C? | F? C D'? H' W' | C F D'? H' W'"
+
+
+def labelled(context: Context, images: Batch) -> Batch:
+    """Return the first input with its layout, which may only have been implied."""
+    return images if images.layout else images.with_layout(context.layouts[0])
+
+
+def spatial_axes(layout: str) -> slice:
+    """Return where depth, height and width are. They always lie side by side."""
+    return slice(layout.index("D" if "D" in layout else "H"), layout.index("W") + 1)
+
+
+def spatial_extents(images: Batch) -> Int64s:
+    return images.shapes[:, spatial_axes(images.layout)]
+
+
+def shapes_with(images: Batch, extents: Int64s) -> Int64s:
+    """Return the samples' shapes with other spatial extents."""
+    shapes = images.shapes.copy()
+    shapes[:, spatial_axes(images.layout)] = extents
+    return shapes
+
+
+def pixel_type(dtype: np.dtype[Any] | None, otherwise: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the element type that a `dtype` argument asks for."""
+    if dtype is not None and dtype.name not in PIXEL_TYPES:
+        raise TypeError(f"argument 'dtype' must be {join_words(PIXEL_TYPES)}, not {dtype}.")
+    return otherwise if dtype is None else dtype
+
+
+def rounded(values: npt.NDArray[Any]) -> Int64s:
+    """Round halves away from zero."""
+    whole: Int64s = (values + np.copysign(0.5, values)).astype(np.int64)
+    return whole
+
+
+def blame(is_faulty: Any, cause: Callable[[int], str]) -> None:
+    """Fail the samples that a mask marks, if there are any."""
+    if is_faulty.any():
+        raise SampleError({place: cause(place) for place in np.flatnonzero(is_faulty).tolist()})
+
+
+def per_axis(context: Context, name: str, count: int) -> npt.NDArray[Any]:
+    """Return a row for each sample, of an argument that has a value for each spatial axis or one for all."""
+    return spread_over_axes(name, context.column(name).reshape(context.size, -1), count)
+
+
+def spread_over_axes(name: str, rows: npt.NDArray[Any], count: int) -> npt.NDArray[Any]:
+    if rows.shape[1] not in (1, count):
+        axes = "height and width" if count == 2 else "depth, height and width"
+        raise ValueError(f"argument {name!r} must have 1 value, or {count} for {axes}, not {rows.shape[1]}.")
+    return rows if rows.shape[1] == count else rows.repeat(count, axis=1)
+
+
+class Frames:
+    """The rows of an operator's arguments: one for each sample or, if any argument differs by frame, each frame."""
+
+    def __init__(self, context: Context, images: Batch, *more: Batch) -> None:
+        self._context = context
+        self.counts: Int64s | None = None
+        """The number of rows of each sample, unless each has one."""
+        if any(batch.layout.startswith("F") for batch in (*context.varying.values(), *more)):
+            if "F" not in images.layout:
+                raise ValueError(f"an argument differs by frame, but the input's layout {images.layout!r} has no F.")
+            self.counts = images.shapes[:, images.layout.index("F")]
+
+    @property
+    def differ(self) -> bool:
+        return self.counts is not None
+
+    def repeated(self, rows: npt.NDArray[Any]) -> npt.NDArray[Any]:
+        """Spread a row for each sample over its frames."""
+        return rows if self.counts is None else rows.repeat(self.counts, axis=0)
+
+    def gathered(self, combine: np.ufunc, rows: npt.NDArray[Any]) -> npt.NDArray[Any]:
+        """Combine the rows of each sample's frames into one, starting from zero."""
+        if self.counts is None:
+            return rows
+        totals = np.zeros((len(self.counts), *rows.shape[1:]), rows.dtype)
+        combine.at(totals, self.repeated(np.arange(len(self.counts))), rows)
+        return totals
+
+    def blame(self, is_faulty: Any, cause: str) -> None:
+        blame(self.gathered(np.logical_or, is_faulty), lambda _: cause)
+
+    def column(self, name: str) -> Float64s:
+        """Return the rows of a numeric argument, with two axes."""
+        batch = self._context.varying.get(name)
+        if batch is None or not batch.layout.startswith("F"):
+            rows = self.repeated(self._context.column(name).reshape(self._context.size, -1).astype(np.float64))
+        else:
+            rows = self.rows_of(f"argument {name!r}", batch)
+            argument = self._context.record.argument(name)
+            assert argument is not None
+            low = -np.inf if argument.minimum is None else argument.minimum
+            high = np.inf if argument.maximum is None else argument.maximum
+            self.blame(((rows < low) | (rows > high)).any(axis=1), f"argument {name!r} must be {range_text(argument)}.")
+        self.blame(~np.isfinite(rows).all(axis=1), f"argument {name!r} must be finite.")
+        return rows
+
+    def rows_of(self, subject: str, batch: Batch) -> Float64s:
+        """Return the rows of a batch on the CPU. With a layout that starts with F, it has one for each frame."""
+        if self.counts is None or not batch.layout.startswith("F"):
+            return self.repeated(batch.as_array().reshape(len(batch), -1).astype(np.float64))
+        given, counts = batch.shapes[:, 0], self.counts
+        blame(
+            (given != counts) & (given != 1),
+            lambda at: f"{subject} has values for {given[at]} frames, but the sequence has {counts[at]}.",
+        )
+        parts = [
+            np.broadcast_to(one, (count, *one.shape[1:])) for one, count in zip(batch.samples, counts, strict=True)
+        ]
+        rows: Float64s = np.concatenate(parts, dtype=np.float64)
+        return rows.reshape(len(rows), int(np.prod(rows.shape[1:])))

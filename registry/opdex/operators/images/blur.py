@@ -1,0 +1,89 @@
+"""`gaussian_blur`."""
+
+import numpy as np
+
+from opdex import types
+from opdex.runtime import Batch
+from opdex.schema import Input, Operator, Output, arg
+
+from .axes import IMAGES, PIXEL_TYPES, Frames, labelled, spatial_extents, spread_over_axes
+from .resampling import resampled, unchanged
+
+MAX_WINDOW = 8191
+
+
+class GaussianBlur(Operator, name="gaussian_blur", since="0.1"):
+    """Smooth images, sequences of frames, or volumes with a Gaussian filter.
+
+    Give `sigma`, `window_size` or both. Frames and channels never mix. At the border the image is mirrored, without
+    repeating its last pixel. With `per_frame`, both arguments may differ from frame to frame.
+
+    >>> image = dynamic.decoders.image(np.fromfile("images/mountains/0.jpg", np.uint8))
+    >>> dynamic.gaussian_blur(image, sigma=3).shape
+    (240, 320, 3)
+    >>> dynamic.gaussian_blur(np.uint8([[0, 0, 100, 0, 0]]), window_size=3).tolist()
+    [[0, 24, 52, 24, 0]]
+    """
+
+    images = Input("What to smooth. Three axes without a layout are a color image.", dtype=PIXEL_TYPES, shape=IMAGES)
+    sigma: list[float] = arg(
+        "The filter's standard deviation: one value for each spatial axis, or one for all. Where it is 0, it is "
+        "``0.3 * (radius - 1) + 0.8`` for the radius of the window.",
+        default=[0.0],
+        unit="pixels",
+        range=(0, (MAX_WINDOW - 1) // 6),
+        tensor=True,
+    )
+    window_size: list[int] = arg(
+        "The filter's odd length, in the same form as `sigma`. Where it is 0, it is ``2 * ceil(3 * sigma) + 1``.",
+        default=[0],
+        unit="pixels",
+        range=(0, MAX_WINDOW),
+        tensor=True,
+    )
+    dtype: types.DType | None = arg(
+        "The output's element type. Left out, it is the input's. Values keep their scale.", default=None
+    )
+    blurred = Output("The smoothed images.", dtype="dtype | images", shape=IMAGES)
+
+
+@GaussianBlur.kernel("cpu", "gpu", batch=True)
+def gaussian_blur(op: GaussianBlur, images: Batch) -> Batch:
+    images = labelled(op.context, images)
+    frames = Frames(op.context, images)
+    axes = unchanged(frames.repeated(spatial_extents(images)))
+    sigmas, windows = (spread_over_axes(name, frames.column(name), axes.shape[1]) for name in ("sigma", "window_size"))
+    if ((sigmas == 0) & (windows == 0)).any():
+        raise ValueError("give 'sigma' or 'window_size' for each axis. A window of 1 leaves an axis as it is.")
+    if (even := windows[(windows > 0) & (windows % 2 != 1)]).size:
+        raise ValueError(f"argument 'window_size' must be odd, not {even[0]:g}.")
+    radii = np.where(windows > 0, windows // 2, np.ceil(3 * sigmas.astype(np.float32)))
+    sigmas = np.where(sigmas > 0, sigmas, 0.3 * (radii - 1) + 0.8)
+    axes["filter"], axes["is_reflected"] = types.INTERP_GAUSSIAN.value, True
+    # The Gaussian filter is exp(-4 x^2), for x in widths.
+    axes["radius"], axes["width"] = radii + 0.5, np.maximum(sigmas, 1e-3) * np.sqrt(8)
+    return resampled(op.context, images, axes, op.dtype, frames=frames)
+
+
+class PerFrame(Operator, name="per_frame", since="0.1"):
+    """Mark an argument as having one value for each frame of a sequence, along its first axis.
+
+    `rotate`, `warp_affine`, `color_twist` and `gaussian_blur` take such arguments.
+
+    >>> clips = dynamic.batch([np.full((3, 1, 1, 3), 100, np.uint8)], layout="FHWC")
+    >>> fade = dynamic.per_frame(dynamic.batch([np.float32([1.0, 0.5, 0.0])]))
+    >>> dynamic.color_twist(clips, brightness=fade).at(0)[:, 0, 0, 0].tolist()
+    [100, 50, 0]
+    """
+
+    values = Input("One value, list or matrix for each frame.", shape="N ...")
+    axes = {"N": "frames of the sequence"}
+    replace: bool = arg("Overwrite a layout that does not start with F. Otherwise that is an error.", default=False)
+    marked = Output("The same values, with a layout that starts with F.", dtype="values", shape="N ...")
+
+
+@PerFrame.kernel("cpu", batch=True)
+def per_frame(op: PerFrame, values: Batch) -> Batch:
+    if values.layout and not values.layout.startswith("F") and not op.replace:
+        raise ValueError(f"the input has layout {values.layout!r}. To overwrite its first axis, pass replace=True.")
+    return values.with_layout("F" + (values.layout[1:] or "*" * (values.ndim - 1)))

@@ -1,0 +1,157 @@
+"""`crop` and `crop_mirror_normalize`."""
+
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from opdex import types
+from opdex.runtime import Batch
+from opdex.runtime.batch import Int64s
+from opdex.runtime.memory import array_module
+from opdex.schema import Group, Input, Operator, Output, arg
+
+from .axes import PIXEL_TYPES, blame, labelled, pixel_type, rounded, shapes_with, spatial_extents
+from .kernels import NO_AFFINE, Jobs
+from .normalizing import Finish, Normalization, channel_counts, finish_of
+from .windows import CropWindow, Windows, placed_windows
+
+_SHAPES = "F? D? H W C? | F? C D? H W | C F D? H W"
+
+
+class Bounds(Group, title="Windows that do not fit"):
+    out_of_bounds_policy: Literal["error", "pad", "constant", "trim_to_shape"] = arg(
+        """What to do with a window that is larger than the image.
+
+        - ``error``: fail.
+        - ``pad`` or ``constant``: fill the rest with `fill_values`.
+        - ``trim_to_shape``: cut the window down to the image.
+        """,
+        default="error",
+    )
+    fill_values: list[float] = arg(
+        "The output's values where it is padded: one for each of its channels, or one for all.", default=[0.0]
+    )
+
+
+class Crop(Operator, CropWindow, Bounds, name="crop", since="0.1"):
+    """Cut a window of a given size out of images, sequences of frames, or volumes.
+
+    The window is in the middle, unless `crop_pos_x` and `crop_pos_y` move it. Random values for those make a random
+    crop.
+
+    >>> image = dynamic.decoders.image(np.fromfile("images/balloons/0.jpg", np.uint8))
+    >>> dynamic.crop(image, crop=[180, 140], crop_pos_x=0.35, crop_pos_y=0.25).shape
+    (180, 140, 3)
+    >>> dynamic.crop(np.uint8([[1, 2]]), crop_w=4, out_of_bounds_policy="pad").tolist()
+    [[0, 1, 2, 0]]
+    """
+
+    images = Input("What to cut from. Four axes without a layout are a volume.", shape=_SHAPES)
+    dtype: types.DType | None = arg(
+        "The output's element type. Left out, it is the input's. Values keep their scale.",
+        default=None,
+        formerly="output_dtype",
+    )
+    cropped = Output("The windows.", dtype="dtype | images", shape="F? D'? H' W' C? | F? C D'? H' W' | C F D'? H' W'")
+
+
+@Crop.kernel("cpu", "gpu", batch=True)
+def crop(op: Crop, images: Batch) -> Batch:
+    return cropped(op, labelled(op.context, images))
+
+
+class CropMirrorNormalize(Operator, CropWindow, Normalization, Bounds, name="crop_mirror_normalize", since="0.1"):
+    """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
+
+    Each value becomes ``scale * (value - mean) / std + shift``. Without a window, the whole image is used. In a
+    pipeline, a `resize` that feeds only this operator computes only the window.
+
+    >>> image = dynamic.decoders.image(np.fromfile("images/boats/0.jpg", np.uint8))
+    >>> result = dynamic.crop_mirror_normalize(image, crop=[224, 224], mirror=1, mean=128, std=64)
+    >>> result.shape, result.layout, result.dtype
+    ((3, 224, 224), 'CHW', dtype('float32'))
+    >>> dynamic.crop_mirror_normalize(np.uint8([[[0], [64]]]), mirror=1, mean=128, std=64).tolist()
+    [[[-1.0, -2.0]]]
+    """
+
+    images = Input("Images, sequences of frames, or volumes.", dtype=PIXEL_TYPES, shape=_SHAPES)
+    mirror: int = arg("Swap left and right, if it is not 0.", default=0, tensor=True)
+    pad_output: bool = arg(
+        "Add channels of `fill_values`, until their number is a power of two. Tensor cores prefer that.", default=False
+    )
+    normalized = Output(
+        "The normalized windows, with their axes in the order of `output_layout`.", dtype="dtype", shape="..."
+    )
+
+
+@CropMirrorNormalize.kernel("cpu", "gpu", batch=True)
+def crop_mirror_normalize(op: CropMirrorNormalize, images: Batch) -> Batch:
+    return cropped(op, labelled(op.context, images))
+
+
+AnyCrop = Crop | CropMirrorNormalize
+
+
+def bounded_windows(op: AnyCrop, extents: Int64s) -> Windows:
+    """Return the windows. They reach outside their images only where those are to be padded."""
+    windows = placed_windows(op, extents)
+    if op.out_of_bounds_policy == "trim_to_shape":
+        return Windows(np.maximum(windows.starts, 0), np.minimum(windows.sizes, extents))
+    if op.out_of_bounds_policy == "error":
+        windows.refuse_outside(extents, "Resize it first, or set out_of_bounds_policy to 'pad' or 'trim_to_shape'.")
+    return windows
+
+
+def mirrored(op: AnyCrop) -> npt.NDArray[np.bool_]:
+    return op.context.column("mirror").astype(bool) if "mirror" in op.context.given else np.zeros(op.context.size, bool)
+
+
+def finish_for(op: AnyCrop, images: Batch, dtype: np.dtype[Any]) -> Finish:
+    """Return how to store values of `dtype` that have the layout and channels of `images`."""
+    return (
+        Finish(NO_AFFINE, _crop_type(op.dtype, dtype), images.layout) if isinstance(op, Crop) else finish_of(op, images)
+    )
+
+
+def cropped(op: AnyCrop, images: Batch) -> Batch:
+    extents = spatial_extents(images)
+    windows = bounded_windows(op, extents)
+    shapes = shapes_with(images, windows.sizes)
+    is_padded = op.out_of_bounds_policy in ("pad", "constant") and not windows.fit_in(extents)
+    if isinstance(op, CropMirrorNormalize) and op.pad_output and "C" in images.layout:
+        shapes[:, images.layout.index("C")] = 2 ** np.ceil(np.log2(np.maximum(channel_counts(images), 1)))
+        is_padded = True
+    finish = finish_for(op, images, images.dtype)
+    result = finish.empty(images, shapes)
+    if is_padded:
+        _fill(result, op.fill_values)
+    jobs = Jobs.between(op.context, images, result)
+    jobs.plan.crop(windows.starts, mirrored(op))
+    return jobs.convert(finish.affine)
+
+
+def _crop_type(wanted: np.dtype[Any] | None, given: np.dtype[Any]) -> np.dtype[Any]:
+    if given.kind == "c":
+        raise TypeError(f"input 'images' must be real, not {given}. Use slice for complex numbers.")
+    if wanted is None or wanted == given:
+        return given
+    if given.name not in PIXEL_TYPES:
+        raise TypeError(f"{given} can be cropped, but not converted. Leave out 'dtype', and cast the result.")
+    return pixel_type(wanted, given)
+
+
+def _fill(result: Batch, values: list[float]) -> None:
+    channels = channel_counts(result)
+    blame(
+        (channels != len(values)) & (len(values) != 1),
+        lambda at: f"argument 'fill_values' has {len(values)} values, but the output has {channels[at]} channels.",
+    )
+    fill: npt.NDArray[Any] = np.array(values)
+    if result.dtype.kind in "iu":
+        limits = np.iinfo(result.dtype)
+        fill = rounded(np.nan_to_num(fill).clip(limits.min, min(limits.max, 2**62)))
+    after = result.ndim - 1 - result.layout.find("C") if len(values) > 1 else 0
+    pattern = array_module(result.device).asarray(fill.astype(result.dtype).reshape(-1, *[1] * after))
+    for array in result.samples if result.dense is None else [result.dense]:
+        array[...] = pattern

@@ -1,0 +1,217 @@
+"""The arguments of a resize, and the mapping from output pixels to input pixels that they ask for."""
+
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from opdex import types
+from opdex.runtime import Batch, Context
+from opdex.runtime.batch import Int64s
+from opdex.schema import Group, arg
+
+from .axes import MAX_EXTENT, Float64s, blame, per_axis, rounded, spatial_extents
+from .kernels import AXIS, Axes
+from .resampling import resampled
+
+_ANY_EXTENT = (-MAX_EXTENT, MAX_EXTENT)
+_SMALLEST_REGION = 1e-3
+_MOST_SUBPIXEL_GROWTH = 10
+_FILTER_RADII = np.array([0, 1, 2, 3, 1, 1])
+"""In the order of `InterpType`."""
+
+
+class Sizing(Group, title="Output size"):
+    size: list[float] | None = arg(
+        "The output's height and width, after its depth for a volume; or one value for all. `mode` fills in a 0, "
+        "and a negative value flips that axis.",
+        default=None,
+        unit="pixels",
+        range=_ANY_EXTENT,
+        tensor=True,
+    )
+    resize_x: float = arg(
+        "The output's width, as in `size`.", default=0.0, unit="pixels", range=_ANY_EXTENT, tensor=True
+    )
+    resize_y: float = arg(
+        "The output's height, as in `size`.", default=0.0, unit="pixels", range=_ANY_EXTENT, tensor=True
+    )
+    resize_z: float = arg(
+        "The output's depth for a volume, as in `size`.", default=0.0, unit="pixels", range=_ANY_EXTENT, tensor=True
+    )
+    resize_shorter: float = arg(
+        "The length of the output's shortest side. The aspect ratio is kept.",
+        default=0.0,
+        unit="pixels",
+        range=_ANY_EXTENT,
+        tensor=True,
+    )
+    resize_longer: float = arg(
+        "The length of the output's longest side. The aspect ratio is kept.",
+        default=0.0,
+        unit="pixels",
+        range=_ANY_EXTENT,
+        tensor=True,
+    )
+    mode: Literal["default", "stretch", "not_larger", "not_smaller"] = arg(
+        """How the given extents are met.
+
+        - ``default``: exactly. An axis without one is scaled by the geometric mean of the others' scales.
+        - ``stretch``: exactly. An axis without one keeps its extent.
+        - ``not_larger``: the aspect ratio is kept, and the output fits inside them.
+        - ``not_smaller``: the aspect ratio is kept, and the output covers them.
+        """,
+        default="default",
+    )
+    max_size: list[float] | None = arg(
+        "The most that each axis may have, or one value for all. It wins over the other arguments. Where they keep "
+        "the aspect ratio by `mode`, `resize_shorter` or `resize_longer`, so does it.",
+        default=None,
+        unit="pixels",
+        range=(0, None),
+    )
+    subpixel_scale: bool = arg(
+        "Where an extent is not a whole number, keep the exact scale, and trim or extend the picture by the "
+        "fraction of a pixel. Otherwise the scale is changed to fit the rounded extent.",
+        default=True,
+    )
+    roi_start: list[float] | None = arg(
+        "The corner where the region to resize starts, in the order of `size`. Left out, the whole image is used.",
+        default=None,
+        unit="pixels",
+        range=_ANY_EXTENT,
+        tensor=True,
+    )
+    roi_end: list[float] | None = arg(
+        "The corner where the region ends. An axis on which it lies before `roi_start` is flipped.",
+        default=None,
+        unit="pixels",
+        range=_ANY_EXTENT,
+        tensor=True,
+    )
+    roi_relative: bool = arg(
+        "Read `roi_start` and `roi_end` as fractions of the image's extents, from 0 to 1.", default=False
+    )
+
+
+class Filtering(Group, title="Filtering"):
+    interp_type: types.InterpType = arg(
+        "The filter that weighs input pixels. ``INTERP_NN`` copies the nearest one, as a mask of classes needs. "
+        "Where it differs per sample, give the members' values as integers.",
+        default=types.INTERP_LINEAR,
+        tensor=True,
+    )
+    min_filter: types.InterpType | None = arg(
+        "The filter for an axis that shrinks, in place of `interp_type`.", default=None, tensor=True
+    )
+    mag_filter: types.InterpType | None = arg(
+        "The filter for an axis that does not shrink, in place of `interp_type`.", default=None, tensor=True
+    )
+    antialias: bool = arg(
+        "Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.",
+        default=True,
+    )
+
+
+def resized(op: Any, images: Batch, dtype: np.dtype[Any] | None = None) -> Batch:
+    """Resize a batch that has a layout, by the arguments of `Sizing` and `Filtering` that `op` has."""
+    return resampled(op.context, images, resize_axes(op, spatial_extents(images)), dtype)
+
+
+def resize_axes(op: Any, extents: Int64s) -> Axes:
+    """Return the mapping that `Sizing` and `Filtering` ask for."""
+    low, high = _region(op, extents)
+    wanted, mode = _wanted_size(op, extents.shape[1])
+    lengths = np.abs(high - low)
+    limits = per_axis(op.context, "max_size", extents.shape[1]) if op.max_size else None
+    exact = _exact_size(np.abs(wanted).astype(np.float32), lengths.astype(np.float32), mode, limits)
+    blame(
+        ~(exact <= MAX_EXTENT).all(axis=1),
+        lambda at: f"the output would have {exact[at].max():.0f} pixels on one axis. The limit is {MAX_EXTENT}.",
+    )
+    sizes = np.maximum(rounded(exact), extents.all(axis=1, keepdims=True))
+    spans = np.where(wanted < 0, low - high, high - low)
+    if op.subpixel_scale:
+        spans *= sizes / np.maximum(exact, 1 / _MOST_SUBPIXEL_GROWTH)
+    return filtered_axes(op, extents, (low + high - spans) / 2, spans, sizes)
+
+
+def filtered_axes(
+    op: Filtering, extents: Int64s, starts: npt.NDArray[Any], spans: npt.NDArray[Any], sizes: Int64s
+) -> Axes:
+    """Return the mapping of `sizes` output pixels onto the input's `spans`, which are negative where they flip."""
+    blame(
+        ~extents.all(axis=1) & sizes.all(axis=1),
+        lambda at: f"an empty image of {tuple(extents[at].tolist())} pixels cannot be resized.",
+    )
+    steps = spans / np.maximum(sizes, 1)
+    scales = np.abs(steps)
+    shrinking, growing = _filter(op.context, "min_filter"), _filter(op.context, "mag_filter")
+    filters = np.where(scales > 1 + 1e-7, shrinking, growing)
+    axes = np.zeros(extents.shape, AXIS)
+    axes["start"], axes["step"], axes["filter"], axes["extent"], axes["count"] = starts, steps, filters, extents, sizes
+    axes["width"] = widths = np.maximum(scales, 1) if op.antialias else 1
+    axes["radius"] = _FILTER_RADII[filters] * widths
+    return axes
+
+
+def _filter(context: Context, name: str) -> Any:
+    name = name if name in context.given else "interp_type"
+    if name not in context.varying:
+        return context.values[name].value
+    codes = context.varying[name].as_array().reshape(context.size, -1)
+    if codes.dtype.kind not in "iu" or codes.shape[1] != 1 or not 0 <= codes.min() <= codes.max() < len(_FILTER_RADII):
+        raise ValueError(f"argument {name!r} must hold the value of one member of types.InterpType for each sample.")
+    return codes.astype(np.int64)
+
+
+def _region(op: Sizing, extents: Int64s) -> tuple[Float64s, Float64s]:
+    if (op.roi_start is None) != (op.roi_end is None):
+        raise ValueError("give both 'roi_start' and 'roi_end', or neither.")
+    if op.roi_start is None:
+        return np.zeros(extents.shape), extents.astype(np.float64)
+    corners = np.array([per_axis(op.context, name, extents.shape[1]) for name in ("roi_start", "roi_end")], np.float32)
+    low, high = (corners * (extents if op.roi_relative else 1)).astype(np.float32).astype(np.float64)
+    if np.abs([low, high]).max() > MAX_EXTENT:
+        raise ValueError("with 'roi_relative', 'roi_start' and 'roi_end' are fractions of the image, not pixels.")
+    return low, np.where(np.abs(high - low) < _SMALLEST_REGION, low + _SMALLEST_REGION, high)
+
+
+def _wanted_size(op: Sizing, count: int) -> tuple[Float64s, str]:
+    """Return the extents that were asked for, with 0 for the open ones, and the mode."""
+    context = op.context
+    separate = [name for name in ("resize_z", "resize_y", "resize_x") if name in context.given]
+    ways = [name for name in ("size", "resize_shorter", "resize_longer") if name in context.given] + separate[-1:]
+    if len(ways) != 1:
+        problem = f"{ways[0]!r} and {ways[1]!r} exclude each other" if ways else "no output size is given"
+        raise ValueError(
+            f"{problem}. Give 'size', 'resize_shorter' or 'resize_longer', or some of 'resize_x', 'resize_y' and "
+            "'resize_z'."
+        )
+    if separate:
+        wanted = np.zeros((context.size, 3))
+        for name in separate:
+            wanted[:, "zyx".index(name[-1])] = context.column(name)
+        return wanted[:, -count:], op.mode
+    mode = {"resize_shorter": "not_smaller", "resize_longer": "not_larger"}.get(ways[0], op.mode)
+    if op.mode not in ("default", mode):
+        raise ValueError(f"{ways[0]!r} means mode {mode!r}, so 'mode' cannot be {op.mode!r}.")
+    return per_axis(context, ways[0], count), mode
+
+
+def _exact_size(wanted: npt.NDArray[Any], lengths: npt.NDArray[Any], mode: str, limits: Float64s | None) -> Float64s:
+    """Scales and sizes are rounded to float32 as DALI's are: that decides which way a size of x.5 goes."""
+    is_given = (wanted > 0) & (lengths > 0)
+    divisors = np.where(lengths > 0, lengths, 1)
+    scales = np.where(is_given, wanted / divisors, 1).astype(np.float64)
+    given = is_given.sum(axis=1, keepdims=True)
+    most = np.inf if limits is None else np.where((limits > 0) & (given > 0), limits, np.inf).astype(np.float32)
+    if mode in ("default", "stretch"):
+        scale = scales.prod(axis=1, keepdims=True) ** (1 / np.maximum(given, 1)) if mode == "default" else 1
+        exact = np.minimum(np.where(is_given, wanted, lengths * scale), most)
+    else:
+        pick, neutral = (np.max, 0) if mode == "not_smaller" else (np.min, np.inf)
+        scale = np.where(given, pick(np.where(is_given, scales, neutral), axis=1, keepdims=True), 1)
+        scale = np.minimum(scale, (most / divisors).min(axis=1, keepdims=True))
+        exact = np.where(is_given & (scales == scale), wanted, lengths * scale)
+    return exact.astype(np.float32).astype(np.float64)

@@ -1,0 +1,159 @@
+"""Choosing a window in each image: of a given size at a given place, or at random."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from opdex.runtime.batch import Int64s
+from opdex.schema import Group, arg
+
+from .axes import MAX_EXTENT, Float64s, blame, rounded
+
+MAX_ATTEMPTS = 10_000
+
+
+class Windows(NamedTuple):
+    """A row for each sample, and a column for each spatial axis."""
+
+    starts: Int64s
+    sizes: Int64s
+
+    @classmethod
+    def whole(cls, extents: Int64s) -> "Windows":
+        return cls(np.zeros_like(extents), extents)
+
+    def fit_in(self, extents: Int64s) -> bool:
+        return not (self.sizes > extents).any()
+
+    def refuse_outside(self, extents: Int64s, advice: str) -> None:
+        blame(
+            (self.sizes > extents).any(axis=1),
+            lambda at: (
+                f"a window of {tuple(self.sizes[at].tolist())} pixels does not fit in an image of "
+                f"{tuple(extents[at].tolist())}. {advice}"
+            ),
+        )
+
+
+class CropWindow(Group, title="Window"):
+    crop: list[float] | None = arg(
+        "Size of the window: height and width, or depth, height and width. Fractions are dropped, and 0 keeps the "
+        "whole axis.",
+        default=None,
+        unit="pixels",
+        range=(0, MAX_EXTENT),
+        tensor=True,
+    )
+    crop_h: float = arg(
+        "Height of the window, in place of `crop`. 0 keeps all rows.",
+        default=0.0,
+        unit="pixels",
+        range=(0, MAX_EXTENT),
+        tensor=True,
+    )
+    crop_w: float = arg(
+        "Width of the window, in place of `crop`. 0 keeps all columns.",
+        default=0.0,
+        unit="pixels",
+        range=(0, MAX_EXTENT),
+        tensor=True,
+    )
+    crop_d: float = arg(
+        "Depth of the window in a volume, in place of `crop`. 0 keeps all slices.",
+        default=0.0,
+        unit="pixels",
+        range=(0, MAX_EXTENT),
+        tensor=True,
+    )
+    crop_pos_x: float = arg(
+        "Where the window lies: 0 at the left edge, 1 at the right edge.",
+        default=0.5,
+        unit="fraction",
+        range=(0, 1),
+        tensor=True,
+    )
+    crop_pos_y: float = arg(
+        "Where the window lies: 0 at the top, 1 at the bottom.", default=0.5, unit="fraction", range=(0, 1), tensor=True
+    )
+    crop_pos_z: float = arg(
+        "Where the window lies in a volume: 0 at the front, 1 at the back.",
+        default=0.5,
+        unit="fraction",
+        range=(0, 1),
+        tensor=True,
+    )
+    rounding: Literal["round", "truncate"] = arg(
+        "How the window's corner moves onto a whole pixel: to the nearest one, with halves away from zero, or "
+        "towards zero.",
+        default="round",
+    )
+
+
+def placed_windows(op: CropWindow, extents: Int64s) -> Windows:
+    """Return the windows that the arguments ask for. One that is larger than its image reaches outside."""
+    context, count = op.context, extents.shape[1]
+    separate = [name for name in ("crop_d", "crop_h", "crop_w") if name in context.given]
+    wanted = np.zeros((context.size, 3), np.int64)
+    if "crop" in context.given:
+        if separate:
+            raise ValueError(f"give either 'crop' or {separate[0]!r}, not both.")
+        given = context.column("crop")
+        if given.shape[1] not in (2, 3):
+            raise ValueError(f"argument 'crop' must have 2 values, or 3 for a volume, not {given.shape[1]}.")
+        wanted[:, -given.shape[1] :] = given
+    for name in separate:
+        wanted[:, "dhw".index(name[-1])] = context.column(name)
+    sizes = np.where(wanted[:, -count:] > 0, wanted[:, -count:], extents)
+    shares = np.empty(extents.shape, np.float32)
+    for axis, name in enumerate(("crop_pos_z", "crop_pos_y", "crop_pos_x")[-count:]):
+        shares[:, axis] = context.column(name) if name in context.varying else context.values[name]
+    starts = shares * (extents - sizes)
+    return Windows(rounded(starts) if op.rounding == "round" else starts.astype(np.int64), sizes)
+
+
+class RandomWindow(Group, title="Random window"):
+    random_area: list[float] = arg(
+        "Lowest and highest share of the image's area that the window covers. The share is drawn uniformly.",
+        default=[0.08, 1.0],
+        unit="fraction",
+        range=(0, None),
+    )
+    random_aspect_ratio: list[float] = arg(
+        "Lowest and highest ratio of the window's width to its height. Its logarithm is drawn uniformly.",
+        default=[3 / 4, 4 / 3],
+        range=(0, None),
+    )
+    num_attempts: int = arg(
+        "How often to draw an area and a ratio. If no draw fits in the image, the window is the largest that keeps "
+        "to the ratios and the highest area.",
+        default=10,
+        range=(1, MAX_ATTEMPTS),
+    )
+
+
+def random_windows(op: RandomWindow, extents: Int64s) -> Windows:
+    """Draw a window in each image."""
+    least, most = _interval("random_area", op.random_area)
+    narrowest, widest = _interval("random_aspect_ratio", op.random_aspect_ratio)
+    if not narrowest:
+        raise ValueError("argument 'random_aspect_ratio' must be above 0.")
+    draws = op.context.uniform(2 + 2 * op.num_attempts)
+    height, width = extents[:, :1], extents[:, 1:]
+    areas = (least + (most - least) * draws[:, 2::2]) * (height * width)
+    ratios = narrowest * (widest / narrowest) ** draws[:, 3::2]
+    heights, widths = (np.maximum(np.rint(np.sqrt(square)), 1) for square in (areas / ratios, areas * ratios))
+    fits = (heights <= height) & (widths <= width) & (widths >= narrowest * heights) & (widths <= widest * heights)
+    first = np.arange(len(extents)), fits.argmax(axis=1)
+    sizes: Float64s = np.column_stack([heights[first], widths[first]])
+    if not (found := fits[first]).all():
+        largest = np.minimum(extents, np.floor(np.hstack([width / narrowest, height * widest])))
+        excess = np.maximum(largest.prod(axis=1, keepdims=True) / np.maximum(most * height * width, 1), 1)
+        fallback = np.minimum(np.maximum(np.floor(largest / np.sqrt(excess)), 1), extents)
+        sizes = np.where(found[:, None], sizes, fallback)
+    return Windows((draws[:, :2] * (extents - sizes + 1)).astype(np.int64), sizes.astype(np.int64))
+
+
+def _interval(name: str, values: list[float]) -> tuple[float, float]:
+    if len(values) not in (1, 2) or not values[0] <= values[-1] < np.inf:
+        raise ValueError(f"argument {name!r} must be a lowest and a highest value, in that order, not {list(values)}.")
+    return values[0], values[-1]

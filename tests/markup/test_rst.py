@@ -58,17 +58,22 @@ def test_directive_that_a_project_registered_does_not_run_even_in_a_substitution
 
 def test_only_web_addresses_become_links():
     text = (
-        "`a <javascript:alert(1)>`_ `b <other.html>`_ `c <https://a.org/c>`_ d_ e__ f_ javascript:x\n\n"
+        "`a <javascript:alert(1)>`_ `b <other.html>`_ `b <http://[>`_ `c <https://a.org/c>`_ d_ e__ f_ javascript:x\n\n"
         ".. _d: https://a.org/d\n.. __: https://a.org/e\n.. _f: data:text/html,x"
     )
     assert [link["refuri"] for link in found(text, nodes.reference)] == [f"https://a.org/{name}" for name in "cde"]
-    assert shown(text) == "a b c d e f javascript:x"
+    assert shown(text) == "a b b c d e f javascript:x"
 
 
 def test_doc_claims_no_anchor_and_no_style():
     text = ".. _main-content:\n\nTitle\n-----\n\n.. note::\n   :class: d-none\n   :name: x\n\n   _`b` [1]_\n\n.. [1] A"
     assert [node for node in found(text, nodes.Element) if node["ids"] or node["names"] or node["classes"]] == []
     assert [rubric.astext() for rubric in found(text, nodes.rubric)] == ["Title", "[1]"]
+
+
+def test_title_of_a_table_stands_before_it():
+    blocks = parse_doc(".. list-table:: Sizes\n\n   * - a", "rst").blocks
+    assert [(block.tagname, block.astext().strip()) for block in blocks] == [("rubric", "Sizes"), ("table", "a")]
 
 
 def test_mentions_keep_their_role_title_and_target():
@@ -98,8 +103,8 @@ def test_broken_markup_is_one_problem_and_loses_no_word(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["*a " * 5000, "x" * (MAX_DOC_LENGTH + 1), "".join(" " * depth + "x\n\n" for depth in range(400))],
-    ids=["faults", "length", "depth"],
+    ["*a " * 5000, "x " * MAX_DOC_LENGTH, "a-" * 9000, "".join(" " * depth + "x\n\n" for depth in range(400))],
+    ids=["faults", "length", "word", "depth"],
 )
 def test_text_past_a_limit_is_shown_as_it_is(text):
     assert shown(text) == text

@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from docutils import nodes
 
@@ -49,6 +50,10 @@ def _known_language(language: str) -> str:
 
 
 def is_web_address(address: str) -> bool:
+    try:
+        urlsplit(address)  # Themes and link checkers take addresses apart, and stop at one that will not come apart.
+    except ValueError:
+        return False
     return _WEB_ADDRESS.fullmatch(address) is not None
 
 

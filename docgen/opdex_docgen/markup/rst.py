@@ -12,6 +12,7 @@ from .model import Parsed, Problem, as_plain_text, code_block, link_or_text, mat
 from .rst_vocabulary import DIRECTIVES, role_node
 
 MAX_PROBLEMS = 50
+MAX_WORD_LENGTH = 1000
 
 # What is copied to the result. Ids, names and classes never are, so a doc cannot claim an anchor or a style.
 _KEPT_NODES = (
@@ -84,6 +85,11 @@ def _parser() -> tuple[Any, _Inliner, Any]:
 
 
 def parse_rst(text: str) -> Parsed:
+    # docutils' patterns take time that grows with the square of a word's length.
+    if max(map(len, text.split()), default=0) > MAX_WORD_LENGTH:
+        return as_plain_text(
+            text, f"A word is longer than {MAX_WORD_LENGTH} characters, so the text is shown as it is."
+        )
     machine, inliner, settings = _parser()
     document = utils.new_document("doc", settings)
     problems: list[Problem] = []
@@ -136,6 +142,9 @@ class _Copier:
                 return [nodes.rubric("", f"[{node.astext()}]")]
             case nodes.title() if isinstance(node.parent, nodes.section):
                 return [nodes.rubric("", "", *self.children(node))]
+            case nodes.table() if isinstance(title := node[0], nodes.title):
+                node.remove(title)  # Sphinx would want an id, to number the table by.
+                return [nodes.rubric("", "", *self.children(title)), *self.copy(node)]
             case nodes.comment() | nodes.substitution_definition():
                 return []
             case _ if isinstance(node, _KEPT_NODES):

@@ -6,6 +6,8 @@ project = html_title = "opdex"
 version = release = installed_version("opdex")
 
 extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
     "sphinx_design",
     "opdex_docgen.sphinxext",
     "opdex_docgen.sphinxext.mathml",

@@ -28,7 +28,7 @@ def write_operator_tree(app: Sphinx) -> list[Any]:
         return modules + [
             {"name": operator.name.rpartition(".")[2], "address": address(reference.operator_pages[operator.name])}
             | ({"deprecated": True} if operator.deprecated else {})
-            for operator in reference.members[module]
+            for operator in sorted(reference.members[module], key=lambda operator: operator.deprecated is not None)
         ]
 
     # In a site of its own, the header leads to the tables.

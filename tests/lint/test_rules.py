@@ -169,6 +169,7 @@ CLEAN = [
     number("Limit, which is at least the minimum.", "max_level") + number("Limit below.", "min_level"),
     number("Width of the border, in pixels.", "border_width"),
     number("Left edge, as a fraction of the width.", "position"),
+    number("Lower and upper end.", "bounds"),
     number("Step of the optimizer.", "learning_rate"),
     number("Length of each side, in pixels.", "tile_size"),
     'X = Output("Design matrix, with shape (M, 2) for M points.")',

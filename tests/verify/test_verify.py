@@ -230,6 +230,16 @@ def test_a_missing_extra_is_skipped_and_never_passed(verify):
     assert "opdex[audio]" in result.skipped[0].reason
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_deprecated_operators_own_warning_is_no_failure(verify):
+    pipeline = "pipe = opdex.pipeline_def(batch_size=1)(lambda: fn.demo.threshold(np.uint8([[1]])))()"
+    result = verify(
+        ('name="demo.threshold"', 'name="demo.threshold", deprecated=Deprecated("0.2")'),
+        ("dynamic.demo.threshold([[10, 200], [0, 0]]).shape\n    (2, 2)", f"{pipeline}\n    >>> _ = pipe.run()"),
+    )
+    assert (result.status, result.findings) == ("passed", [])
+
+
 def test_an_example_marked_skip_is_skipped_and_never_passed(verify):
     assert verify((".shape\n", ".shape  # doctest: +SKIP\n")).status == "skipped"
 

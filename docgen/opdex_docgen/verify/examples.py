@@ -3,6 +3,7 @@
 import doctest
 import re
 import traceback
+import warnings
 from collections.abc import Callable
 from types import TracebackType
 from typing import NamedTuple
@@ -83,6 +84,9 @@ def run_examples(record: OperatorRecord) -> list[Mishap]:
         for statement in test.examples:
             if statement.options.get(doctest.SKIP):
                 runner.note(test, statement, "it is marked +SKIP.", is_skip=True)
-        runner.run(test, out=lambda text: None, clear_globs=False)
+        with warnings.catch_warnings():
+            if record.deprecated:  # Its own examples cannot avoid the warning.
+                warnings.simplefilter("ignore", DeprecationWarning)
+            runner.run(test, out=lambda text: None, clear_globs=False)
     scope.clear()  # Pipelines that the examples left running stop here.
     return runner.mishaps

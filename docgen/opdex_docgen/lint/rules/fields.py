@@ -151,7 +151,7 @@ def missing_unit(corpus: Corpus) -> Iterator[Fault]:
         head = opening[: next((index for index, word in enumerate(opening) if word in _HEAD_END), None)]
         is_named = [word for word in name if word in _QUANTITY_OF and (word == name[-1] or len(name[-1]) < 5)]
         word = next(iter(is_named or [word for word in head[-1:] if word in _QUANTITY_OF and len(head) < 5]), "")
-        if word in ("start", "end") and passage.role != "argument":
+        if word in ("start", "end") and (passage.role != "argument" or not is_named):
             continue
         is_addend = word == "offset" and _ARITHMETIC.search(text.doc)
         if not word or is_addend or _UNITLESS & {*name, *head} or "sequence" in opening[:5]:

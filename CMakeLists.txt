@@ -4,12 +4,21 @@ project(opdex LANGUAGES CXX)
 include(csrc/include/opdex/kernels.cmake)
 find_package(JPEG)
 
+# The strided copy serves two modules, and is compiled once.
+file(GLOB move_sources CONFIGURE_DEPENDS csrc/cpu/moves/*.cpp)
+add_library(moves OBJECT ${move_sources})
+set_target_properties(moves PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+opdex_compile_kernels(moves)
+
 # csrc/cpu/NAME.cpp, with the sources in csrc/cpu/NAME/, becomes the module opdex._native.NAME.
 file(GLOB families CONFIGURE_DEPENDS csrc/cpu/*.cpp)
 foreach(source IN LISTS families)
   cmake_path(GET source STEM family)
   file(GLOB parts CONFIGURE_DEPENDS csrc/cpu/${family}/*.cpp)
   opdex_add_module(${family} opdex/_native ${source} ${parts})
+  if(family MATCHES "^(arrays|readers)$")
+    target_link_libraries(${family} PRIVATE moves)
+  endif()
   if(JPEG_FOUND AND family MATCHES "jpeg")
     target_compile_definitions(${family} PRIVATE OPDEX_HAVE_JPEG)
     target_link_libraries(${family} PRIVATE JPEG::JPEG)

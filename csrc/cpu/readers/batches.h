@@ -4,6 +4,7 @@
 #include <opdex/args/readers.caffe.h>
 
 #include "datum.h"
+#include "loading.h"
 #include "recordio.h"
 #include "sources.h"
 
@@ -62,12 +63,12 @@ inline Batch pixels_of(const std::vector<Datum>& datums, DatumImage kind, int th
   Batch images = Batch::empty(datums.size(), shapes.data(), 3, has_floats ? DType::float32 : DType::uint8, false);
   for_each_sample(images.size(), threads, 2 * images.bytes(), [&](int64 place) {
     const Datum& datum = datums[place];
-    const int64 item = size_of(images.dtype()), pixels = int64{datum.height} * datum.width;
-    const char* planes = has_floats ? datum.float_data.data() : datum.data->data();
-    for (int64 pixel = 0; pixel < pixels; ++pixel)
-      for (int64 c = 0; c < datum.channels; ++c)
-        std::memcpy(images.data(place) + (pixel * datum.channels + c) * item, planes + (c * pixels + pixel) * item,
-                    item);
+    const int64 planes[] = {datum.channels, datum.height, datum.width};
+    View view;
+    view.reset(has_floats ? datum.float_data.data() : datum.data->data(), images.dtype(), planes, 3);
+    std::rotate(view.axes.begin(), view.axes.begin() + 1, view.axes.end());
+    view.aim(images.data(place), images.dtype(), images.shape(place));
+    carry_out(view, images.dtype());
   });
   return images;
 }

@@ -74,7 +74,7 @@ def test_a_filter_that_matches_nothing_shows_what_is_there(tmp_path):
         "\ufeffa/my cat 1.jpg 3\r\n\r\nb.jpg 7\r\n",
         "a/my cat 1.jpg\t3\rb.jpg\t7",
         "\n  a/my cat 1.jpg  \t 3  \n \t\n./b.jpg +7\n\n",
-        '"a\\my cat 1.jpg" 3\n.\\b.jpg 7\n',
+        '"a\\my cat 1.jpg" "3"\n.\\b.jpg 7\n',
     ],
 )
 def test_a_list_file_reads_the_same_however_it_was_saved(tmp_path, text):

@@ -5,20 +5,58 @@
 
 namespace opdex::args::readers {
 
-// readers.numpy: Read arrays from ``.npy`` files.
+// readers.numpy: Read arrays, or a region of each, from ``.npy`` files.
 struct Numpy {
   // Folder to search for files or, with `files` or `file_list`, the folder that relative paths start at.
   ::opdex::Optional<::opdex::Text> file_root;
 
-  // UTF-8 text file with one path on each line.
+  // UTF-8 text file with one path on each line. Without `file_root`, the paths start at the list's own folder.
   ::opdex::Optional<::opdex::Text> file_list;
 
   // Paths of the files to read.
   ::opdex::Optional<::opdex::List<::opdex::Text>> files;
 
-  // Glob pattern that a file's name must match when `file_root` is searched.
+  // Glob pattern that a file's name must match, in upper or lower case, when `file_root` is searched.
   // Default: '*.npy'.
   ::opdex::Text file_filter;
+
+  // First index of the region to read, on each of `roi_axes`. Without any start, it is 0.
+  // Unit: elements. May differ from sample to sample.
+  ::opdex::Optional<::opdex::List<::opdex::Int>> roi_start;
+
+  // The region's start as a fraction of each axis, in place of `roi_start`.
+  // Unit: fraction of the extent. May differ from sample to sample.
+  ::opdex::Optional<::opdex::List<::opdex::Float>> rel_roi_start;
+
+  // The index after the region's last, on each of `roi_axes`. Without any end or shape, the region goes to the
+  // array's end.
+  // Unit: elements. May differ from sample to sample.
+  ::opdex::Optional<::opdex::List<::opdex::Int>> roi_end;
+
+  // The region's end as a fraction of each axis, in place of `roi_end`.
+  // Unit: fraction of the extent. May differ from sample to sample.
+  ::opdex::Optional<::opdex::List<::opdex::Float>> rel_roi_end;
+
+  // The region's extents, in place of its end.
+  // Unit: elements. Range: at least 0. May differ from sample to sample.
+  ::opdex::Optional<::opdex::List<::opdex::Int>> roi_shape;
+
+  // The region's extents as a fraction of each axis, in place of its end.
+  // Unit: fraction of the extent. Range: at least 0. May differ from sample to sample.
+  ::opdex::Optional<::opdex::List<::opdex::Float>> rel_roi_shape;
+
+  // The axes that the region's numbers are for, in their order. The others are read whole. Left out, the region has
+  // a number for every axis.
+  ::opdex::Optional<::opdex::List<::opdex::Int>> roi_axes;
+
+  enum class OutOfBoundsPolicy : ::opdex::int64 { error, pad, trim_to_shape };
+  // What to do where the region lies outside the array: fail, fill that part with `fill_value`, or leave it out.
+  // Default: 'error'.
+  OutOfBoundsPolicy out_of_bounds_policy;
+
+  // The value outside the array, when `out_of_bounds_policy` is ``"pad"``.
+  // Default: 0.0.
+  ::opdex::Float fill_value;
 
   // Number of parts that each epoch is split into, usually one for each process.
   // Default: 1. Range: at least 1.
@@ -52,6 +90,15 @@ struct Numpy {
       "file_list:Optional<Text> "
       "files:Optional<List<Text>> "
       "file_filter:Text "
+      "roi_start:Optional<List<Int>> "
+      "rel_roi_start:Optional<List<Float>> "
+      "roi_end:Optional<List<Int>> "
+      "rel_roi_end:Optional<List<Float>> "
+      "roi_shape:Optional<List<Int>> "
+      "rel_roi_shape:Optional<List<Float>> "
+      "roi_axes:Optional<List<Int>> "
+      "out_of_bounds_policy:Choice<error|pad|trim_to_shape> "
+      "fill_value:Float "
       "num_shards:Int "
       "shard_id:Int "
       "stick_to_shard:Bool "
@@ -59,6 +106,6 @@ struct Numpy {
       "random_shuffle:Bool "
       "shuffle_seed:Optional<Int>";
 };
-static_assert(sizeof(Numpy) == 144, "the compiler lays this struct out in another way than opdex");
+static_assert(sizeof(Numpy) == 328, "the compiler lays this struct out in another way than opdex");
 
 }  // namespace opdex::args::readers

@@ -112,16 +112,18 @@ def read_list_file(path: Path, root: Path | None, columns: Sequence[str] = (), o
     prefix = _prefix(path.parent if root is None else root)
     for number, line in text_lines(path):
         name, values = line, list[str]()
-        while len(values) < len(columns) and len(parts := name.rsplit(None, 1)) == 2 and _NUMBER.fullmatch(parts[1]):
+        while len(values) < len(columns) and len(parts := name.rsplit(None, 1)) == 2:
+            if not _NUMBER.fullmatch(value := _unquoted(parts[1])):
+                break
             name = parts[0]
-            values.insert(0, parts[1])
+            values.insert(0, value)
         if len(values) < len(columns) - optional:
             wanted = " and a ".join(columns[: len(columns) - optional])
             raise ValueError(
                 f"{path}, line {number}: {line[:200]!r} does not end in a {wanted}. "
                 "Write the path, then a space or a tab, then a number such as 3 or -0.5."
             )
-        yield ListLine(number, _listed_path(prefix, name), values)
+        yield ListLine(number, _listed_path(prefix, _unquoted(name)), values)
 
 
 def label_array(values: Sequence[float | str]) -> Labels:
@@ -142,9 +144,12 @@ def label_array(values: Sequence[float | str]) -> Labels:
     return exact.astype(np.float32) if is_kept.all() else exact
 
 
+def _unquoted(cell: str) -> str:
+    """Undo the quotes of a spreadsheet, or of "Copy as path" on Windows."""
+    return cell[1:-1].replace('""', '"') if cell[0] == cell[-1] == '"' else cell
+
+
 def _listed_path(prefix: str, name: str) -> str:
-    if name[0] == name[-1] == '"':
-        name = name[1:-1]
     path = name if os.path.isabs(name) else prefix + name
     # A list written on Windows has backslashes, which are also legal in a name here.
     return path.replace("\\", os.sep) if "\\" in name and not os.path.lexists(path) else path

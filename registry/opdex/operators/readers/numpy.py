@@ -1,38 +1,122 @@
 """`readers.numpy` and `decoders.numpy`: arrays from `.npy` files."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
+from opdex import _native, types
+from opdex.runtime import Batch, Dataset
+from opdex.runtime.batch import Int64s
+from opdex.schema import Alias, Deprecated, Group, Input, Operator, Output, Reader, arg
 
-from opdex.runtime import Dataset
-from opdex.schema import Alias, Deprecated, Output, Reader, arg
-
+from ..arrays.moves import finished
 from . import listing
+from .spans import whole_files
+
+FUSED_CAST = "fused cast"
+"""The key in an operator's state of the dtype that a `cast` after it would give."""
+
+_STARTS = ("roi_start", "rel_roi_start")
+_ENDS = ("roi_end", "rel_roi_end", "roi_shape", "rel_roi_shape")
+
+
+class Region(Group, title="Region"):
+    roi_start: list[int] | None = arg(
+        "First index of the region to read, on each of `roi_axes`. Without any start, it is 0.",
+        default=None,
+        unit="elements",
+        tensor=True,
+    )
+    rel_roi_start: list[float] | None = arg(
+        "The region's start as a fraction of each axis, in place of `roi_start`.",
+        default=None,
+        unit="fraction of the extent",
+        tensor=True,
+    )
+    roi_end: list[int] | None = arg(
+        "The index after the region's last, on each of `roi_axes`. Without any end or shape, the region goes to the "
+        "array's end.",
+        default=None,
+        unit="elements",
+        tensor=True,
+    )
+    rel_roi_end: list[float] | None = arg(
+        "The region's end as a fraction of each axis, in place of `roi_end`.",
+        default=None,
+        unit="fraction of the extent",
+        tensor=True,
+    )
+    roi_shape: list[int] | None = arg(
+        "The region's extents, in place of its end.", default=None, unit="elements", range=(0, None), tensor=True
+    )
+    rel_roi_shape: list[float] | None = arg(
+        "The region's extents as a fraction of each axis, in place of its end.",
+        default=None,
+        unit="fraction of the extent",
+        range=(0, None),
+        tensor=True,
+    )
+    roi_axes: list[int] | None = arg(
+        "The axes that the region's numbers are for, in their order. The others are read whole. Left out, the "
+        "region has a number for every axis.",
+        default=None,
+    )
+    out_of_bounds_policy: Literal["error", "pad", "trim_to_shape"] = arg(
+        "What to do where the region lies outside the array: fail, fill that part with `fill_value`, or leave it out.",
+        default="error",
+    )
+    fill_value: float = arg(
+        'The value outside the array, when `out_of_bounds_policy` is ``"pad"``.',
+        default=0.0,
+    )
 
 
 class Numpy(
     Reader,
+    Region,
     name="readers.numpy",
     since="0.1",
     aliases=[Alias("numpy_reader", Deprecated("0.1"), class_name="NumpyReader")],
 ):
-    """Read arrays from ``.npy`` files.
+    """Read arrays, or a region of each, from ``.npy`` files.
+
+    The files come from `files`, from `file_list`, or else from the folder `file_root`, at any depth. The arrays of
+    a batch must have one dtype and one number of axes. Files of objects or of a structured dtype are refused, and
+    nothing is ever unpickled. On the GPU, the arrays are read on the CPU and then uploaded.
 
     >>> reader = dynamic.readers.Numpy(file_root="arrays")
     >>> (first,) = next(reader.next_epoch())
-    >>> first.shape
-    (3, 4)
+    >>> first.tolist()
+    [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
+
+    With a region, the rest of the file is not read:
+
+    >>> dynamic.readers.Numpy(files=["arrays/1.npy"], roi_start=[1, 0], rel_roi_end=[1.0, 0.5])().tolist()
+    [[104, 105], [108, 109]]
+
+    An iterator takes its length and its shard from the reader that ``reader_name`` names:
+
+    >>> from opdex.plugin.pytorch import GenericIterator
+    >>> @opdex.pipeline_def(batch_size=4)
+    ... def training():
+    ...     return fn.readers.numpy(file_root="arrays", random_shuffle=True, name="train")
+    >>> [len(step[0]["array"]) for step in GenericIterator(training(), ["array"], reader_name="train")]
+    [4, 4, 2]
     """
 
     file_root: Path | None = arg(
         "Folder to search for files or, with `files` or `file_list`, the folder that relative paths start at.",
         default=None,
     )
-    file_list: Path | None = arg("UTF-8 text file with one path on each line.", default=None)
+    file_list: Path | None = arg(
+        "UTF-8 text file with one path on each line. Without `file_root`, the paths start at the list's own folder.",
+        default=None,
+    )
     files: list[str | Path] | None = arg("Paths of the files to read.", default=None)
-    file_filter: str = arg("Glob pattern that a file's name must match when `file_root` is searched.", default="*.npy")
-    array = Output("The array, with the file's dtype, in native byte order and C layout.", shape="...")
+    file_filter: str = arg(
+        "Glob pattern that a file's name must match, in upper or lower case, when `file_root` is searched.",
+        default="*.npy",
+    )
+    array = Output("The array or its region, with the file's dtype, in native byte order and C layout.", shape="...")
 
 
 class _Arrays(Dataset):
@@ -42,11 +126,43 @@ class _Arrays(Dataset):
     def __len__(self) -> int:
         return len(self._paths)
 
-    def load(self, op: Any, index: int) -> Any:
-        return np.load(self._paths[index])
+    def load_batch(self, op: Any, indices: Int64s) -> Batch:
+        context = op.context
+        region = _region_arguments(op)
+        cast = context.state.get(FUSED_CAST)
+        arrays = _native.readers.StoredArrays(self._paths, whole_files(indices), context.threads, True, cast)
+        if region:
+            _check_lengths(op, region, arrays.ndim)
+            # All arguments are packed for the kernel, which has no use for what may be a million names.
+            context.values["files"] = None
+        batch: Batch = arrays.load_region(op) if region else arrays.load_all()
+        return batch
 
     def source(self, index: int) -> str:
         return self._paths[index]
+
+
+def _region_arguments(op: Numpy) -> list[str]:
+    """Return the names of the arguments that give the region's start and end."""
+    names = []
+    for choices in (_STARTS, _ENDS):
+        given = [name for name in choices if name in op.context.given]
+        if len(given) > 1:
+            raise ValueError(f"give {given[0]!r} or {given[1]!r}, not both.")
+        names += given
+    return names
+
+
+def _check_lengths(op: Numpy, names: list[str], ndim: int) -> None:
+    axes = op.roi_axes or range(ndim)
+    if not all(-ndim <= axis < ndim for axis in axes) or len({axis % ndim for axis in axes}) < len(axes):
+        raise ValueError(f"'roi_axes' is {list(axes)}, but must name different axes out of the arrays' {ndim}.")
+    for name in names:
+        value = getattr(op, name)
+        for length in value.shapes.prod(axis=1).tolist() if isinstance(value, Batch) else [len(value)]:
+            if length != len(axes):
+                whose = "'roi_axes' has" if op.roi_axes else "without 'roi_axes' it needs one for each axis:"
+                raise ValueError(f"{name!r} has {length} numbers, but {whose} {len(axes)}.")
 
 
 @Numpy.kernel("cpu", "gpu")
@@ -58,3 +174,43 @@ def open_arrays(op: Numpy) -> Dataset:
         return _Arrays([line.path for line in listing.read_list_file(op.file_list, op.file_root)])
     assert op.file_root is not None
     return _Arrays(listing.list_folder(op.file_root, [op.file_filter]))
+
+
+class Decoder(Operator, name="decoders.numpy", since="0.1"):
+    """Turn the bytes of a ``.npy`` file into its array.
+
+    The arrays of a batch must have one number of axes. Files of objects or of a structured dtype are refused, and
+    nothing is ever unpickled. With ``device="mixed"``, the bytes are uploaded as they are, and the GPU swaps,
+    transposes and casts them in one pass.
+
+    >>> encoded = dynamic.io.file.read("arrays/1.npy")
+    >>> dynamic.decoders.numpy(encoded, dtype=types.FLOAT).tolist()[0]
+    [100.0, 101.0, 102.0, 103.0]
+    """
+
+    axes = {"B": "bytes in this file"}
+
+    data = Input("The whole file, in format 1.0, 2.0 or 3.0.", dtype="uint8", shape="B")
+    dtype: types.DType | None = arg(
+        "Element type that every array is converted to, in the way that `cast` does. Left out, the first sample of "
+        "the batch decides, and another dtype is an error.",
+        default=None,
+    )
+    array = Output("The array, in native byte order and C layout.", dtype="dtype", shape="...")
+
+
+def stored_arrays(op: Decoder, *source: Any) -> Any:
+    """Read and check the headers. `source` is a batch of bytes, or paths and spans."""
+    dtype = op.context.state.get(FUSED_CAST, op.dtype)
+    return _native.readers.StoredArrays(*source, op.context.threads, op.dtype is None, dtype)
+
+
+@Decoder.kernel("cpu", batch=True)
+def decode(op: Decoder, data: Batch) -> Batch:
+    batch: Batch = stored_arrays(op, data).load_all()
+    return batch
+
+
+@Decoder.kernel("mixed", batch=True)
+def decode_on_gpu(op: Decoder, data: Batch) -> Batch:
+    return finished(stored_arrays(op, data).load_on_gpu(op, data.gpu()))

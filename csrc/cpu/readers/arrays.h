@@ -1,0 +1,107 @@
+// Whole batches of .npy files.
+#pragma once
+
+#include <opdex/args/readers.numpy.h>
+
+#include "../arrays/moves.h"
+#include "../moves/convert.h"
+#include "../window.h"
+#include "loading.h"
+
+namespace opdex::readers {
+
+// The headers are read and checked when it is made, and the data by one call of a `load` function.
+class StoredArrays {
+ public:
+  // With `one_dtype`, the first array decides the dtype of all. `dtype` is that of the result, or None.
+  StoredArrays(Sources&& sources, int threads, bool one_dtype, py::handle dtype)
+      : sources_(std::move(sources)), threads_(threads), headers_(sources_.count()) {
+    constexpr int64 kUsualHeaderBytes = 256;
+    sources_.peek(threads, kUsualHeaderBytes, [&](int64 place) { headers_[place] = read_header(place); });
+    const NpyHeader& first = headers_.at(0);
+    dtype_ = dtype.is_none() ? first.dtype : to_dtype(dtype);
+    for_each_sample(headers_.size(), 1, 0, [&](int64 place) {
+      const NpyHeader& header = headers_[place];
+      if (header.shape.size() != first.shape.size()) {
+        fail("its array has ", header.shape.size(), " dimensions, but the first of the batch has ", ndim(), ".");
+      }
+      if (one_dtype && header.dtype != first.dtype) {
+        fail("its dtype is ", name_of(header.dtype), ", but the first of the batch has ", name_of(first.dtype),
+             ". To cast each file, give decoders.numpy a 'dtype'.");
+      }
+      converter(header.dtype, dtype_);
+      for (const int64 extent : header.shape) starts_.push_back(0), extents_.push_back(extent);
+    });
+  }
+
+  Batch load_region(const Call<args::readers::Numpy>& call) {
+    using Policy = args::readers::Numpy::OutOfBoundsPolicy;
+    const std::vector<int> axes = chosen_axes(call->roi_axes, "", "", ndim());
+    call.plan_each_sample([&](int64 place) {
+      const args::readers::Numpy& own = call[place];
+      const Bounds bounds{own.roi_start,     own.roi_end,     own.roi_shape,
+                          own.rel_roi_start, own.rel_roi_end, own.rel_roi_shape};
+      bounds.check(axes.size());
+      const int64* shape = headers_[place].shape.data();
+      for (size_t item = 0; item < axes.size(); ++item) {
+        const int axis = axes[item];
+        Range range = bounds.range(item, shape[axis]);
+        if (own.out_of_bounds_policy == Policy::error) check_inside(range, axis, shape, ndim());
+        if (own.out_of_bounds_policy == Policy::trim_to_shape) range = trimmed(range, shape[axis]);
+        starts_[place * ndim() + axis] = range.start;
+        extents_[place * ndim() + axis] = range.end - range.start;
+      }
+    });
+    fills_ = {call->fill_value.as_float()};
+    return load_all();
+  }
+
+  Batch load_all() {
+    Batch output = Batch::empty(headers_.size(), extents_.data(), ndim(), dtype_, false);
+    for_each_sample(output.size(), threads_, sources_.cost(output.bytes()), [&](int64 place) {
+      const NpyHeader& header = headers_[place];
+      const bool is_in_memory = sources_.is_in_memory(place);
+      View view;
+      view_stored(view, header, is_in_memory ? sources_.head(place).data() + header.data_offset : nullptr);
+      for (int axis = 0; axis < ndim(); ++axis) {
+        view.axes[axis].start = starts_[place * ndim() + axis];
+        view.axes[axis].extent = extents_[place * ndim() + axis];
+      }
+      view.fills = fills_;
+      view.aim(output.data(place), dtype_, output.shape(place));
+      is_in_memory ? carry_out(view, dtype_) : load(sources_, place, header, std::move(view), dtype_);
+      sources_.finish(place);
+    });
+    return output;
+  }
+
+  // Returns the plan for csrc/cuda/move.cu. `uploaded` has the same bytes as the sources.
+  py::object load_on_gpu(const Context& context, const Batch& uploaded) const {
+    return moved(context, uploaded, ndim(), dtype_, "", [&](int64 place, View& view) {
+      if (uploaded.volume(place) != sources_.size(place)) fail_usage("the uploaded bytes are other ones.");
+      view_stored(view, headers_[place], uploaded.data(place) + headers_[place].data_offset);
+    });
+  }
+
+  int ndim() const { return int(headers_[0].shape.size()); }
+
+ private:
+  NpyHeader read_header(int64 place) const {
+    const std::string_view head = sources_.head(place);
+    const size_t length = npy_header_size(head, sources_.size(place));
+    if (length <= head.size()) return parse_npy_header(head, sources_.size(place));
+    std::string whole(length, '\0');
+    sources_.read(place, 0, length, whole.data());
+    return parse_npy_header(whole, sources_.size(place));
+  }
+
+  Sources sources_;
+  int threads_;
+  std::vector<NpyHeader> headers_;
+  DType dtype_;
+  // The region of each array.
+  std::vector<int64> starts_, extents_;
+  std::vector<double> fills_;
+};
+
+}  // namespace opdex::readers

@@ -1,0 +1,1 @@
+"""Fuzzers for the parsers that opdex wrote itself: `python -m tools.fuzz`."""

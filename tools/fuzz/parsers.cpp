@@ -1,0 +1,49 @@
+// Feeds the inputs on stdin, each after its 4-byte length, to one parser, and prints a line about each.
+#include <cstdio>
+#include <iostream>
+#include <numeric>
+
+#include "../../csrc/cpu/readers/datum.h"
+#include "../../csrc/cpu/readers/npy_header.h"
+#include "../../csrc/cpu/readers/recordio.h"
+
+namespace {
+
+using namespace opdex;
+using namespace opdex::readers;
+
+// Reads every byte that a parser hands on, so that the sanitizer sees a view that is out of bounds.
+int64 checksum(std::string_view bytes) { return std::accumulate(bytes.begin(), bytes.end(), int64{0}); }
+
+std::string describe(std::string_view parser, std::vector<char>& input) {
+  const std::string_view bytes(input.data(), input.size());
+  if (parser == "npy") {
+    const NpyHeader header = parse_npy_header(bytes, bytes.size());
+    return message(name_of(header.dtype), " ", shape_text(header.shape.data(), header.shape.size()), ";",
+                   checksum({bytes.data() + header.data_offset, size_t(header.data_bytes)}));
+  }
+  if (parser == "recordio") {
+    const ImageRecord record = parse_image_record(input.data(), input.size());
+    return message(checksum(record.labels) + checksum(record.data));
+  }
+  const Datum datum = parse_datum(bytes);
+  const DatumImage kind = image_kind(datum);
+  if (kind == DatumImage::kEncoded) return message(checksum(*datum.data));
+  const size_t pixels = size_t(datum.channels) * datum.height * datum.width;
+  if (kind == DatumImage::kBytePlanes) return message(checksum({datum.data->data(), pixels}));
+  return message(checksum({datum.float_data.data(), 4 * pixels}));
+}
+
+}  // namespace
+
+int main(int, char** arguments) {
+  for (char length[4]; std::cin.read(length, 4);) {
+    std::vector<char> input(little_endian(length, 4));
+    std::cin.read(input.data(), input.size());
+    try {
+      std::cout << describe(arguments[1], input) << std::endl;
+    } catch (const std::invalid_argument&) {
+      std::cout << "refused" << std::endl;
+    }
+  }
+}

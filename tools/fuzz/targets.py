@@ -1,0 +1,134 @@
+"""Each parser's seeds, and what must hold for any input: it is parsed or refused, and nothing else happens."""
+
+import functools
+import io
+import os
+import struct
+import subprocess
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from opdex.examples import SAMPLES
+from opdex.operators.readers.lmdb_index import lmdb_entries
+from opdex.runtime.native import include_dir
+from opdex.schema import shapes
+from tools.samples.records import RECORDIO_MAGIC, datum, image_record, npy_bytes, varint
+
+SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS")
+
+
+class Finding(Exception):
+    def __init__(self, what: str, data: bytes) -> None:
+        super().__init__(f"{what}\nInput: {data!r}")
+
+
+class Target(NamedTuple):
+    seeds: Sequence[bytes]
+    words: Sequence[bytes]
+    run: Callable[[Sequence[bytes], Path], int]
+    """Takes inputs and a scratch folder, and returns how many were accepted."""
+
+
+def _native(parser: str, inputs: Sequence[bytes], scratch: Path) -> list[tuple[bytes, str]]:
+    """Return the inputs that a C++ parser accepts under the sanitizers, with what it says of each."""
+    program, source = scratch / "parsers", Path(__file__).with_name("parsers.cpp")
+    if not program.exists():
+        options = ["-std=c++17", "-O1", "-g", *SANITIZERS, f"-I{include_dir()}"]
+        subprocess.run([os.environ.get("CXX", "c++"), *options, source, "-o", program], check=True)
+    stream = b"".join(struct.pack("<I", len(data)) + data for data in inputs)
+    done = subprocess.run([program, parser], input=stream, capture_output=True)
+    lines = done.stdout.decode().splitlines()
+    if done.returncode:
+        raise Finding(done.stderr.decode(errors="replace"), inputs[min(len(lines), len(inputs) - 1)])
+    return [(data, line) for data, line in zip(inputs, lines, strict=True) if line != "refused"]
+
+
+def _count_native(parser: str, inputs: Sequence[bytes], scratch: Path) -> int:
+    return len(_native(parser, inputs, scratch))
+
+
+def _npy(inputs: Sequence[bytes], scratch: Path) -> int:
+    accepted = _native("npy", inputs, scratch)
+    for data, line in accepted:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                array = np.load(io.BytesIO(data))
+        except Exception:  # NumPy is stricter about Python's syntax, as in "(3)" and "(03,)".
+            continue
+        if not line.startswith(f"{array.dtype.name} {array.shape};"):
+            raise Finding(f"NumPy reads {array.dtype.name} {array.shape}, and opdex {line}", data)
+    return len(accepted)
+
+
+def _python(parse: Callable[[bytes, Path], None], inputs: Sequence[bytes], scratch: Path) -> int:
+    accepted = 0
+    for data in inputs:
+        try:
+            parse(data, scratch)
+            accepted += 1
+        except ValueError:
+            pass
+        except Exception as error:
+            raise Finding(repr(error), data) from error
+    return accepted
+
+
+def _shape(data: bytes, scratch: Path) -> None:
+    text = data.decode(errors="replace")
+    patterns = shapes.parse_shape(text)
+    spelled = "|".join(" ".join(term.symbol + "?" * term.optional for term in pattern) for pattern in patterns)
+    assert shapes.parse_shape(spelled) == patterns
+    assert all(symbol in text for symbol in shapes.symbols_of(text))
+    for ndim, layout in ((0, ""), (3, "HWC"), (4, "")):
+        assert all(len(reading) == ndim for reading in shapes.readings(text, ndim, layout))
+
+
+def _lmdb(data: bytes, scratch: Path) -> None:
+    with open(scratch / "data.mdb", "w+b", buffering=0) as file:
+        file.write(data)
+        assert all(offset >= 0 and offset + size <= len(data) for _, offset, size in lmdb_entries(file))
+
+
+def _lmdb_seeds() -> list[bytes]:
+    """Return the sample database, and the same with small pages, where edits are likelier to hit structure."""
+    whole = (SAMPLES / "records/lmdb/data.mdb").read_bytes()
+    first, second, leaf = (bytearray(whole[at : at + 4096]) for at in range(0, 3 * 4096, 4096))
+    first[40:44] = second[40:44] = struct.pack("<I", 256)
+    leaf[16:22] = struct.pack("<3H", *(node - 4096 + 256 for node in struct.unpack("<3H", leaf[16:22])))
+    return [whole, bytes(first[:256] + second[:256] + leaf[:32] + leaf[-224:])]
+
+
+_ARRAYS = (np.ones((2, 3), ">i2", "F"), np.float32(1), np.zeros((0, 2), "c16"), np.zeros(2, "i1,f4"), np.ones(9, "?"))
+
+TARGETS = {
+    "npy": Target(
+        [npy_bytes(array, version) for array in _ARRAYS for version in ((1, 0), (2, 0), (3, 0))],
+        [*(bytes([letter]) for letter in b"()[]{},:'\" L-0129<>|Obiufc"), b"'shape':(1,),", b"True", b"'descr':'u1',"],
+        _npy,
+    ),
+    "recordio": Target(
+        [image_record(b"abcd" + RECORDIO_MAGIC * count + b"e", label) for count in range(3) for label in (1, [1, 2])],
+        [RECORDIO_MAGIC, *(struct.pack("<I", position << 29 | size) for position in range(5) for size in (0, 1, 24))],
+        functools.partial(_count_native, "recordio"),
+    ),
+    "caffe": Target(
+        [
+            datum(data=b"jpeg", label=-1, encoded=1),
+            datum(channels=3, height=2, width=2, data=bytes(12), label=1, encoded=0),
+            datum(channels=1, height=1, width=2, float_data=[1, 2], label=1),
+            datum(channels=2, height=1, width=4, float_data=bytes(32)),
+        ],
+        [*(bytes([tag]) for tag in range(64)), varint(2**31), varint(-1), varint(2**63)],
+        functools.partial(_count_native, "caffe"),
+    ),
+    "lmdb": Target(_lmdb_seeds(), [bytes([value]) for value in range(32)], functools.partial(_python, _lmdb)),
+    "shapes": Target(
+        [b"F? H W C | F? C H W", b"... H' W' 3", b"", b"M 4 | M 6", b"A? B? C? D? ... E? F? G? H?"],
+        [b" ", b"|", b"?", b"'", b"...", b" X? ", b"7", "\u00a0é²".encode()],
+        functools.partial(_python, _shape),
+    ),
+}

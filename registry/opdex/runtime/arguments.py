@@ -23,7 +23,7 @@ IGNORED_HINTS = frozenset(
     cache_threshold cache_type cuda_stream device_memory_padding device_memory_padding_jpeg2k dont_use_mmap
     host_memory_padding host_memory_padding_jpeg2k hw_decoder_load hybrid_huffman_threshold initial_fill lazy_init
     memory_stats minibatch_size preallocate_height_hint preallocate_width_hint prefetch_queue_depth preserve
-    read_ahead register_buffers skip_cached_images temp_buffer_hint tensor_init_bytes use_chunk_allocator
+    quiet read_ahead reset_interval skip_vfr_check register_buffers skip_cached_images temp_buffer_hint tensor_init_bytes use_chunk_allocator
     use_copy_kernel use_o_direct additional_decode_surfaces split_stages
     """.split()  # noqa: SIM905
 )

@@ -1,0 +1,48 @@
+import numpy as np
+
+from opdex import _native
+from opdex.runtime import Batch, gpu
+from opdex.runtime.native import THREADS, CudaKernel, grid_for
+from opdex.schema import Input, Operator, Output, arg
+
+_FIND_LARGEST = CudaKernel("audio.cu", "find_largest")
+_TO_DECIBELS = CudaKernel("audio.cu", "to_decibels")
+
+
+class ToDecibels(Operator, name="to_decibels", since="0.1"):
+    """Put powers or amplitudes on a logarithmic scale.
+
+    Each value becomes ``multiplier * log10(value / reference)``, or `cutoff_db` if that is more.
+
+    >>> np.round(dynamic.to_decibels([100.0, 1.0, 0.0], cutoff_db=-80)).tolist()
+    [0.0, -20.0, -80.0]
+
+    The usual last step of speech features:
+
+    >>> audio, _ = dynamic.decoders.audio(dynamic.io.file.read("sounds/chirps/1.wav"), downmix=True)
+    >>> levels = dynamic.to_decibels(dynamic.spectrogram(audio, window_step=80), cutoff_db=-60)
+    >>> float(np.min(levels)), float(np.max(levels))
+    (-60.0, 0.0)
+    """
+
+    magnitudes = Input("Powers or amplitudes.", dtype="float32", shape="...")
+    multiplier: float = arg("Use 10 for powers and 20 for amplitudes.", default=10)
+    reference: float | None = arg("The value that counts as 0 dB. Left out, it is each sample's largest.", default=None)
+    cutoff_db: float = arg("The lowest level to return.", default=-200, unit="dB")
+    levels = Output("The level of each value.", dtype="float32", shape="...", unit="dB")
+
+
+@ToDecibels.kernel("cpu", "gpu", batch=True)
+def to_decibels(op: ToDecibels, magnitudes: Batch) -> Batch:
+    for name, value in (("multiplier", op.multiplier), ("reference", op.reference)):
+        if value is not None and not value > 0:
+            raise ValueError(f"argument {name!r} must be positive, not {value:g}.")
+    output = magnitudes.empty_like()
+    if output.device == "cpu":
+        _native.audio.to_decibels(op, magnitudes, output)
+        return output
+    largest = gpu.cupy().zeros(len(output), np.float32)
+    if op.reference is None:
+        _FIND_LARGEST(grid_for(output), THREADS, magnitudes, largest)
+    _TO_DECIBELS(grid_for(output), THREADS, op, magnitudes, largest, output)
+    return output

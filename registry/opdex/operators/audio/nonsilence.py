@@ -1,0 +1,41 @@
+from opdex import _native
+from opdex.runtime import Batch
+from opdex.schema import Input, Operator, Output, arg
+
+
+class NonsilentRegion(Operator, name="nonsilent_region", since="0.1"):
+    """Find what is left of a waveform without its leading and trailing silence.
+
+    The region covers every window whose mean power reaches the threshold. Pass it to `slice` to trim the waveform.
+
+    >>> audio = np.zeros(100, np.float32)
+    >>> audio[40:50] = 1
+    >>> start, length = dynamic.nonsilent_region(audio, window_length=4)
+    >>> start.item(), length.item()
+    (37, 16)
+    """
+
+    axes = {"T": "samples in time"}
+    audio = Input(
+        "A waveform with one channel.",
+        dtype="float32 | float64 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64",
+        shape="T | T 1",
+    )
+    cutoff_db: float = arg("The threshold, relative to `reference_power`.", default=-60, unit="dB")
+    reference_power: float | None = arg(
+        "The mean square that counts as 0 dB. Left out, it is that of the loudest window, so that a waveform of "
+        "nothing but zeros is kept whole.",
+        default=None,
+        range=(0, None),
+    )
+    window_length: int = arg(
+        "Size of the window that power is averaged over.", default=2048, range=(1, None), unit="samples"
+    )
+    start = Output("Where the region starts; 0 if it is empty.", dtype="int32", shape="", unit="samples")
+    length = Output("How long the region is; 0 if all is silent.", dtype="int32", shape="", unit="samples")
+
+
+@NonsilentRegion.kernel("cpu", batch=True)
+def nonsilent_region(op: NonsilentRegion, audio: Batch) -> tuple[Batch, Batch]:
+    region: tuple[Batch, Batch] = _native.audio.nonsilent_region(op, audio)
+    return region

@@ -1,0 +1,71 @@
+import numpy as np
+
+from opdex import types
+from opdex.runtime import Batch
+from opdex.runtime.invocation import run_per_sample
+from opdex.schema import Alias, Deprecated, Input, Operator, Output, arg
+
+from .waves import Quality, Wave, from_unit, length_at, resampled, to_unit
+
+_DTYPES = ("float32", "int8", "int16", "int32", "uint8", "uint16", "uint32")
+
+
+class AudioResample(
+    Operator,
+    Quality,
+    name="audio_resample",
+    since="0.1",
+    aliases=[Alias("experimental.audio_resample", Deprecated("0.1"))],
+):
+    """Change the sampling rate of a waveform.
+
+    Say by how much in one of three ways: `in_rate` with `out_rate`, `scale`, or `out_length`. It needs the ``audio``
+    extra.
+
+    >>> tone = np.sin(np.arange(441, dtype=np.float32) / 10)
+    >>> dynamic.audio_resample(tone, in_rate=44100, out_rate=16000).shape
+    (160,)
+    """
+
+    axes = {"T": "samples in time"}
+    audio = Input("The waveform.", dtype=_DTYPES, shape="T C?")
+    in_rate: float | None = arg("The input's sampling rate.", default=None, unit="Hz", tensor=True)
+    out_rate: float | None = arg("The sampling rate to convert to.", default=None, unit="Hz", tensor=True)
+    scale: float | None = arg("The new rate divided by the old one.", default=None, tensor=True)
+    out_length: int | None = arg(
+        "The length to stretch the waveform to.", default=None, range=(0, None), unit="samples", tensor=True
+    )
+    dtype: types.DType | None = arg(
+        "Element type of the output. The range of an integer type stands for -1 to 1 in floats.", default=None
+    )
+    result = Output(
+        "The waveform at the new rate, with its length rounded up.",
+        dtype="dtype | audio",
+        shape="T' C?",
+        name="resampled",
+    )
+
+
+@AudioResample.kernel("cpu", batch=True)
+def audio_resample(op: AudioResample, audio: Batch) -> tuple[Batch, ...]:
+    given = [name for name in ("in_rate", "out_rate", "scale", "out_length") if name in op.context.given]
+    if given not in (["in_rate", "out_rate"], ["scale"], ["out_length"]):
+        raise ValueError(f"give 'in_rate' with 'out_rate', or 'scale', or 'out_length'; got {given or 'none'}.")
+    dtype = audio.dtype if op.dtype is None else op.dtype
+    if dtype.name not in _DTYPES:
+        raise ValueError(f"argument 'dtype' must be one of {', '.join(_DTYPES)}, not {dtype}.")
+
+    def one(op: AudioResample, place: int) -> Wave:
+        wave = audio.samples[place]
+        if op.out_length is not None:
+            if op.out_length and not len(wave):
+                raise ValueError(f"it is empty, and cannot be stretched to {op.out_length} samples.")
+            rates, length = (float(len(wave)), float(op.out_length)), op.out_length
+        else:
+            rates = (1.0, op.scale) if op.scale is not None else (op.in_rate or 0.0, op.out_rate or 0.0)
+            length = length_at(len(wave), *rates)
+        if rates[0] == rates[1] and dtype == wave.dtype:
+            return np.array(wave)
+        return from_unit(resampled(to_unit(wave), *rates, length, op.quality), dtype)
+
+    return run_per_sample(op.context, one, parallel=True)

@@ -1,0 +1,91 @@
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from opdex import _native
+from opdex.runtime import Batch, SampleError, gpu
+from opdex.runtime.native import THREADS, CudaKernel, grid_for
+from opdex.schema import Input, Operator, Output, arg
+
+MAX_FFT_SIZE = 2**20
+
+_CUT_WINDOWS = CudaKernel("audio.cu", "cut_windows")
+_TAKE_POWER = CudaKernel("audio.cu", "take_power")
+
+
+class Spectrogram(Operator, name="spectrogram", since="0.1"):
+    """Compute the power of each frequency in short, overlapping windows of a waveform.
+
+    >>> audio, _ = dynamic.decoders.audio(dynamic.io.file.read("sounds/chirps/0.wav"), downmix=True)
+    >>> power = dynamic.spectrogram(audio, nfft=512, window_length=400, window_step=80)
+    >>> power.shape, power.layout
+    ((257, 201), 'ft')
+    """
+
+    axes = {"T": "samples in time", "K": "frequency bins: half of `nfft`, plus one", "N": "windows"}
+    audio = Input("A waveform with one channel.", dtype="float32", shape="T | T 1 | 1 T")
+    window_length: int = arg("Size of a window.", default=512, range=(1, MAX_FFT_SIZE), unit="samples")
+    window_step: int = arg("Distance from one window to the next.", default=256, range=(1, 2**31), unit="samples")
+    nfft: int | None = arg(
+        "Size of the Fourier transform, which each window is padded to. Left out, it is `window_length`.",
+        default=None,
+        range=(1, MAX_FFT_SIZE),
+        unit="samples",
+    )
+    window_fn: Sequence[float] | None = arg(
+        "A weight for each sample of a window. Left out, they form a Hann window.", default=None
+    )
+    power: int = arg("The exponent of the magnitude: 1 for amplitude, 2 for power.", default=2, range=(1, 2))
+    center_windows: bool = arg(
+        "Center the windows on multiples of `window_step`, and pad the waveform for that. Otherwise they start "
+        "there, and only those that fit are taken.",
+        default=True,
+    )
+    reflect_padding: bool = arg("Pad by mirroring the waveform, and not with zeros.", default=True)
+    layout: Literal["ft", "tf"] = arg("The order of the output's axes: frequency first, or time first.", default="ft")
+    spectrum = Output(
+        "From frequency zero to half the sampling rate, for each window.", dtype="float32", shape="K N | N K"
+    )
+
+
+@Spectrogram.kernel("cpu", "gpu", batch=True)
+def spectrogram(op: Spectrogram, audio: Batch) -> Batch:
+    size, state = op.nfft or op.window_length, op.context.state
+    if "window" not in state:
+        state["window"] = _window(op, size)
+    lengths = audio.shapes.prod(axis=1)
+    shortest = 1 if op.center_windows else op.window_length
+    if lengths.min() < shortest:
+        too_short = np.flatnonzero(lengths < shortest).tolist()
+        raise SampleError({at: f"it has {lengths[at]} samples, but needs at least {shortest}." for at in too_short})
+    windows = (lengths if op.center_windows else lengths - op.window_length) // op.window_step + 1
+    extents = (np.full_like(windows, size // 2 + 1), windows)
+    output = Batch.empty(
+        np.array(extents if op.layout == "ft" else extents[::-1]).T, np.float32, audio.device, op.layout
+    )
+    if audio.device == "cpu":
+        if "spectra" not in state:
+            state["spectra"] = _native.audio.Spectra(size, state["window"])
+        state["spectra"](op, audio, output)
+        return output
+    cupy = gpu.cupy()
+    firsts = np.concatenate(([0], windows.cumsum()))
+    # cuFFT makes a plan for each number of rows, so that number is rounded up to one of a few.
+    granule = 1 << max(int(firsts[-1]).bit_length() - 3, 0)
+    rows = cupy.zeros((-(-int(firsts[-1]) // granule) * granule, size), np.float32)
+    _CUT_WINDOWS(grid_for(output), THREADS, op, audio, firsts, state["window"], rows, size)
+    _TAKE_POWER(grid_for(output), THREADS, op, cupy.fft.rfft(rows), firsts, output)
+    return output
+
+
+def _window(op: Spectrogram, size: int) -> npt.NDArray[np.float32]:
+    length = op.window_length
+    if length > size:
+        raise ValueError(f"argument 'nfft' is {size}, but must be at least 'window_length', which is {length}.")
+    if not op.window_fn:
+        return np.asarray(np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2, np.float32)
+    if len(op.window_fn) != length:
+        raise ValueError(f"argument 'window_fn' has {len(op.window_fn)} weights, but 'window_length' is {length}.")
+    return np.array(op.window_fn, np.float32)

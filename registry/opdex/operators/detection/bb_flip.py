@@ -1,0 +1,26 @@
+from opdex import _native
+from opdex.runtime import Batch
+from opdex.schema import Input, Operator, Output, arg
+
+
+class BbFlip(Operator, name="bb_flip", since="0.1"):
+    """Mirror bounding boxes, to go with an image that `flip` mirrors.
+
+    >>> dynamic.bb_flip([[0.0, 0.25, 0.25, 0.5]]).tolist()
+    [[0.75, 0.25, 0.25, 0.5]]
+    >>> dynamic.bb_flip([[0.0, 0.25, 0.25, 0.5]], ltrb=True, horizontal=False, vertical=True).tolist()
+    [[0.0, 0.5, 0.25, 0.75]]
+    """
+
+    axes = {"M": "boxes in this image"}
+    boxes = Input("The boxes, in fractions of the image's width and height.", dtype="float32", shape="M? 4")
+    horizontal: int = arg("Unless it is 0, swap left and right.", default=1, tensor=True)
+    vertical: int = arg("Unless it is 0, swap top and bottom.", default=0, tensor=True)
+    ltrb: bool = arg("A box is left, top, right, bottom. Otherwise it is left, top, width, height.", default=False)
+    flipped = Output("The mirrored boxes, in the same form.", dtype="float32", shape="M? 4")
+
+
+@BbFlip.kernel("cpu", batch=True)
+def bb_flip(op: BbFlip, boxes: Batch) -> Batch:
+    flipped: Batch = _native.boxes.flip(op, boxes)
+    return flipped

@@ -1,0 +1,83 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+from opdex.runtime import Dataset
+from opdex.schema import Alias, Deprecated, Output, Reader, arg
+
+
+class COCO(
+    Reader, name="readers.coco", since="0.1", aliases=[Alias("coco_reader", Deprecated("0.1"), class_name="COCOReader")]
+):
+    """Read images with their objects from a data set in the format of Common Objects in Context (COCO).
+
+    Images come in the order of their ids, and objects in the order of the file. Objects of images that the file
+    does not list are passed over.
+
+    >>> reader = dynamic.readers.COCO(annotations_file="shapes/annotations.json", ltrb=True)
+    >>> encoded, boxes, labels = reader()
+    >>> dynamic.decoders.image(encoded).shape, boxes.tolist()[0], labels.tolist()
+    ((240, 320, 3), [30.0, 40.0, 130.0, 140.0], [1, 2, 3])
+    >>> reader.get_metadata()["category_ids"]
+    {1: 11, 2: 20, 3: 35}
+
+    With a mask that has the label of each pixel:
+
+    >>> *_, mask = dynamic.readers.COCO(annotations_file="shapes/annotations.json", pixelwise_masks=True)()
+    >>> mask.shape, np.unique(mask).tolist()
+    ((240, 320, 1), [0, 1, 2, 3])
+    """
+
+    axes = {"B": "bytes in the file", "M": "objects in this image", "P": "polygons", "V": "vertices of all polygons"}
+    annotations_file: Path = arg("The JSON file that lists the images, categories and annotations.")
+    file_root: Path | None = arg("The folder of the images. Left out, that of `annotations_file`.", default=None)
+    images: Sequence[str] | None = arg(
+        "Read only these images, in this order, named as in `annotations_file`. A name may come twice.", default=None
+    )
+    ltrb: bool = arg("Give a box as left, top, right, bottom, and not as left, top, width, height.", default=False)
+    ratio: bool = arg("Give boxes and vertices in fractions of the image's size, and not in pixels.", default=False)
+    size_threshold: float = arg("Leave out objects that are narrower or lower than this.", default=0.1, unit="pixels")
+    include_iscrowd: bool = arg("Keep the objects that are marked as crowds.", default=True)
+    skip_empty: bool = arg("Leave out images that have no objects.", default=False)
+    avoid_class_remapping: bool = arg("Use the file's own category ids as labels.", default=False)
+    polygon_masks: bool = arg("Also return the objects' outlines. It rules out `pixelwise_masks`.", default=False)
+    pixelwise_masks: bool = arg("Also return an image of labels.", default=False)
+    image_ids: bool = arg("Also return each image's id.", default=False, formerly="save_img_ids")
+    encoded = Output("The image file's contents, for `decoders.image`.", dtype="uint8", shape="B")
+    boxes = Output("A box around each object.", dtype="float32", shape="M 4", unit="pixels, or fractions with ratio")
+    labels = Output(
+        "Each object's category, numbered 1, 2, ... in the order that the file lists the categories, so that ids 11 "
+        "and 20 become 1 and 2. ``reader_meta`` has the way back, as ``category_ids`` and ``category_names``. With "
+        "`avoid_class_remapping`, the labels are the ids.",
+        dtype="int32",
+        shape="M",
+    )
+    polygons = Output(
+        "For each polygon: which object it belongs to, its first row in `vertices`, and the row after its last. An "
+        "object with a run-length mask has none.",
+        dtype="int32",
+        shape="P 3",
+        when="polygon_masks",
+    )
+    vertices = Output(
+        "The polygons' corners, x first.",
+        dtype="float32",
+        shape="V 2",
+        unit="pixels, or fractions with ratio",
+        when="polygon_masks",
+    )
+    mask = Output(
+        "Each pixel's label: 0 outside all objects, and the highest where they overlap.",
+        dtype="int32",
+        shape="H W 1",
+        when="pixelwise_masks",
+    )
+    image_id = Output("The image's id in the file.", dtype="int32 | int64", shape="1", when="image_ids")
+
+
+@COCO.kernel("cpu")
+def open_coco(op: COCO) -> Dataset:
+    from .coco_dataset import CocoDataset
+
+    if op.polygon_masks and op.pixelwise_masks:
+        raise ValueError("give 'polygon_masks' or 'pixelwise_masks', not both.")
+    return CocoDataset(op)

@@ -1,0 +1,90 @@
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from opdex import types
+from opdex.runtime import Batch, require
+from opdex.schema import Input, Operator, Output, arg
+
+Field = npt.NDArray[np.float32]
+
+# OpenCV's search needs a few levels of patches, and refuses or misreads smaller frames.
+_SMALLEST_SIDE = 64
+
+
+class OpticalFlow(Operator, name="optical_flow", since="0.1"):
+    """Estimate how the picture moves from each frame to the next.
+
+    OpenCV's dense inverse search does the work, on the CPU; with ``device="gpu"``, the frames are downloaded and the
+    result is uploaded. It needs the ``video`` extra.
+
+    >>> frames = dynamic.readers.Video(filenames=["videos/roll/0.mp4"], sequence_length=2)()
+    >>> flow = dynamic.optical_flow(frames, output_grid=4)
+    >>> flow.shape, round(float(np.median(flow[0, 13:17, 8:12, 0])))
+    ((1, 30, 40, 2), 4)
+    """
+
+    axes = {"R": "rows of the hints' grid", "S": "columns of the hints' grid"}
+    frames = Input("At least two frames.", dtype="uint8", shape="F H W C")
+    hints = Input(
+        "A first guess of the motion, on a grid of any size. It needs `enable_external_hints`.",
+        dtype="float32",
+        shape="F' R S 2",
+        unit="pixels",
+        optional=True,
+    )
+    output_grid: Literal[1, 2, 4, 8] = arg(
+        "The side of the square that one vector stands for.", default=4, unit="pixels", formerly="output_format"
+    )
+    preset: float = arg("From the best quality, at 0, to the highest speed, at 1.", default=0, range=(0, 1))
+    image_type: types.ImageType = arg("The frames' color space: ``RGB``, ``BGR`` or ``GRAY``.", default=types.RGB)
+    enable_temporal_hints: bool = arg("Start each search from the motion that the last one found.", default=False)
+    enable_external_hints: bool = arg("Start each search from `hints`.", default=False)
+    flow = Output(
+        "For each frame but the last, and each square: how far it moves, to the right and down.",
+        dtype="float32",
+        shape="F' H' W' 2",
+        unit="pixels of the input",
+    )
+
+
+@OpticalFlow.kernel("cpu", "gpu", batch=True)
+def optical_flow(op: OpticalFlow, frames: Batch, hints: Batch | None = None) -> Batch:
+    if op.enable_external_hints != (hints is not None):
+        raise ValueError("the input 'hints' and the argument 'enable_external_hints' go together.")
+    if op.image_type not in (types.RGB, types.BGR, types.GRAY):
+        raise ValueError(f"argument 'image_type' must be RGB, BGR or GRAY, not {op.image_type.name}.")
+    cv2 = require("cv2", "video")
+    sequences, guesses = frames.cpu().samples, hints.cpu().samples if hints else [None] * len(frames)
+    return Batch.from_samples(op.context.map(lambda at: _flow(cv2, op, sequences[at], guesses[at])), "FHWC")
+
+
+def _flow(cv2: Any, op: OpticalFlow, frames: npt.NDArray[np.uint8], hints: Field | None) -> Field:
+    count, height, width, channels = frames.shape
+    if count < 2 or not frames.size or channels != (1 if op.image_type is types.GRAY else 3):
+        raise ValueError(f"it needs at least two {op.image_type.name} frames, but has shape {frames.shape}.")
+    if hints is not None and (len(hints) not in (count - 1, count) or not hints.size or not np.isfinite(hints).all()):
+        raise ValueError(f"its {count} frames need {count - 1} fields of finite hints, not shape {hints.shape}.")
+    grid = op.output_grid
+    rows, columns = -(-height // grid), -(-width // grid)
+    padded = max(rows * grid, _SMALLEST_SIDE), max(columns * grid, _SMALLEST_SIDE)
+
+    def widened(image: npt.NDArray[Any]) -> Any:
+        return cv2.copyMakeBorder(image, 0, padded[0] - height, 0, padded[1] - width, cv2.BORDER_REPLICATE)
+
+    to_gray = cv2.COLOR_RGB2GRAY if op.image_type is types.RGB else cv2.COLOR_BGR2GRAY
+    grays = [widened(frame if channels == 1 else cv2.cvtColor(frame, to_gray)) for frame in frames]
+    presets = (cv2.DISOPTICAL_FLOW_PRESET_MEDIUM, cv2.DISOPTICAL_FLOW_PRESET_FAST, cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    search = cv2.DISOpticalFlow.create(presets[round(2 * op.preset)])
+    fields = np.empty((count - 1, rows, columns, 2), np.float32)
+    motion = None
+    for place in range(count - 1):
+        guess = motion if op.enable_temporal_hints else None
+        if hints is not None:
+            guess = widened(cv2.resize(hints[place], (width, height)))
+        motion = search.calc(grays[place], grays[place + 1], guess)
+        fields[place] = cv2.resize(
+            motion[: rows * grid, : columns * grid], (columns, rows), interpolation=cv2.INTER_AREA
+        )
+    return fields

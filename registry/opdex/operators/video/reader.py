@@ -1,0 +1,131 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from opdex import types
+from opdex.runtime import Dataset
+from opdex.schema import Alias, Deprecated, Output, Reader, any_of, arg, equals
+
+from ..images.resizing import Filtering, Sizing
+
+
+class VideoSequences(Reader):
+    """What both video readers take and give."""
+
+    sequence_length: int = arg("How many frames a sample has.", range=(1, None), unit="frames")
+    filenames: Sequence[Path] | None = arg("The video files.", default=None)
+    labels: Sequence[int | float] | None = arg(
+        "A label for each of `filenames`. An empty list numbers them from 0.", default=None
+    )
+    file_root: Path | None = arg(
+        "A folder with a subfolder of videos for each class; or where the relative paths of `file_list` start.",
+        default=None,
+    )
+    file_list: Path | None = arg(
+        """A text file with a line for each video: its path, its label, and optionally a start and an end.
+
+        The start and the end are in seconds, and the end is not included. Negative ones count from the video's end,
+        and an end of 0 is the video's own.
+        """,
+        default=None,
+    )
+    file_list_frame_num: bool = arg("The start and end in `file_list` are frame numbers, from 0.", default=False)
+    file_list_include_preceding_frame: bool = arg(
+        "Also take the frames that are only partly inside a time range of `file_list`.", default=False
+    )
+    stride: int = arg("Distance between the frames of a sample.", default=1, range=(1, None), unit="frames")
+    step: int = arg(
+        "Distance between the starts of samples. With -1, each sample starts where the last one ended.",
+        default=-1,
+        unit="frames",
+    )
+    pad_sequences: bool = arg(
+        "Fill up the samples that run past the end with black frames. Otherwise they are left out.", default=False
+    )
+    image_type: types.ImageType = arg("The color space: ``RGB``, ``BGR`` or ``YCbCr``.", default=types.RGB)
+    channels: Literal[3] = arg("How many channels a frame has.", default=3)
+    dtype: types.DType = arg("Element type of the frames: uint8 or float32.", default=types.UINT8)
+    normalized: bool = arg("Give float frames from 0 to 1, and not from 0 to 255.", default=False)
+    enable_frame_num: Literal["none", "scalar", "sequence", True, False] = arg(
+        'Also return the number of the first frame (``"scalar"`` or ``True``), or of each (``"sequence"``).',
+        default="none",
+    )
+    enable_timestamps: bool = arg("Also return when each frame is shown.", default=False)
+    frames = Output("The frames, as they are stored: a rotation tag is not applied.", dtype="dtype", shape="F H W 3")
+    label = Output(
+        "The label of the video.",
+        dtype="int32 | int64 | float32 | float64",
+        shape="1",
+        when=any_of("file_root", "file_list", "labels"),
+    )
+    frame_numbers = Output(
+        "Where the frames are in the video, from 0; -1 for padding.",
+        dtype="int32",
+        shape="1 | F",
+        unit="frames",
+        when=any_of(*(equals("enable_frame_num", value) for value in (True, "scalar", "sequence"))),
+    )
+    timestamps = Output(
+        "Each frame's time since the video's first frame; -1 for padding.",
+        dtype="float64",
+        shape="F",
+        unit="s",
+        when="enable_timestamps",
+    )
+
+
+class Video(VideoSequences, name="readers.video", since="0.1", aliases=[Alias("video_reader", Deprecated("0.1"))]):
+    """Read sequences of frames from video files.
+
+    The frames are exactly those that decoding the file from its start gives, at a variable frame rate too. FFmpeg
+    decodes them on the CPU, and ``device="gpu"`` uploads them. It needs the ``video`` extra.
+
+    >>> reader = dynamic.readers.Video(file_root="videos", sequence_length=4, stride=3, enable_frame_num="sequence")
+    >>> frames, label, numbers = reader()
+    >>> frames.shape, label.tolist(), numbers.tolist()
+    ((4, 120, 160, 3), [0], [0, 3, 6, 9])
+
+    Files that are named one by one have no labels, unless you give some:
+
+    >>> dynamic.readers.Video(filenames=["videos/roll/0.mp4"], sequence_length=2)().layout
+    'FHWC'
+    """
+
+
+@Video.kernel("cpu", "gpu")
+def open_videos(op: Video) -> Dataset:
+    from .sequences import Sequences
+
+    return Sequences(op)
+
+
+class VideoResize(
+    VideoSequences,
+    Sizing,
+    Filtering,
+    name="readers.video_resize",
+    since="0.1",
+    aliases=[Alias("video_reader_resize", Deprecated("0.1"))],
+):
+    """Read sequences of frames from video files, and resize them.
+
+    It gives what `readers.video` and then `resize` would. Decoding is done on the CPU; with ``device="gpu"``, the
+    resizing is done on the GPU. It needs the ``video`` extra.
+
+    >>> reader = dynamic.readers.VideoResize(file_root="videos", sequence_length=4, resize_x=dynamic.tensor(108))
+    >>> frames, label = reader()
+    >>> frames.shape
+    (4, 81, 108, 3)
+
+    A file that is named by itself has no label:
+
+    >>> dynamic.readers.VideoResize(filenames=["videos/roll/0.mp4"], sequence_length=2, size=[30, 40])().shape
+    (2, 30, 40, 3)
+    """
+
+
+@VideoResize.kernel("cpu", "gpu")
+def open_resized_videos(op: VideoResize) -> Dataset:
+    from .sequences import ResizedSequences
+
+    return ResizedSequences(op)

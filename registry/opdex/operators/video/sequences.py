@@ -1,0 +1,154 @@
+"""Video files as a data set of frame sequences."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from opdex import types
+from opdex.runtime import Batch, Dataset
+from opdex.runtime.threads import available_cores, parallel_map
+
+from ..images.resizing import resized
+from ..readers import listing
+from .frames import VideoFile
+from .reader import VideoSequences
+
+MAX_SEQUENCE_BYTES = 2**33
+
+_FILTERS = [
+    f"*.{suffix}"
+    for suffix in ["mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "ts", "mts", "m2ts", "flv", "wmv", "ogv", "3gp", "y4m", "h264", "h265", "hevc"]
+]
+_PIXEL_FORMATS = {types.RGB: "rgb24", types.BGR: "bgr24", types.YCbCr: "yuv444p"}
+# Far less than a frame, and more than the rounding of times to milliseconds.
+_TIME_SLACK = 6e-4
+
+
+class _Clip(NamedTuple):
+    path: str
+    start: float = 0
+    end: float = 0
+
+
+class Sequences(Dataset):
+    parallel = True
+
+    def __init__(self, op: VideoSequences) -> None:
+        _check(op)
+        clips, self._labels = _clips(op)
+        paths = list(dict.fromkeys(clip.path for clip in clips))
+        opened = parallel_map(lambda place: VideoFile(paths[place]), len(paths), available_cores())
+        by_path = dict(zip(paths, opened, strict=True))
+        self._files = [by_path[clip.path] for clip in clips]
+        self._ranges = [_frames_of(op, clip, by_path[clip.path]) for clip in clips]
+        step = op.step if op.step > 0 else op.sequence_length * op.stride
+        reach = 0 if op.pad_sequences else (op.sequence_length - 1) * op.stride
+        self._starts = [range(frames.start, frames.stop - reach, step) for frames in self._ranges]
+        self._ends = np.cumsum([len(starts) for starts in self._starts], dtype=np.int64)
+        if clips and not len(self):
+            raise ValueError(
+                f"a sequence spans {reach + 1} frames, but the longest video has {max(map(len, self._ranges))}. "
+                "Shorten it, or set 'pad_sequences'."
+            )
+
+    def __len__(self) -> int:
+        return int(self._ends[-1]) if len(self._ends) else 0
+
+    def _locate(self, index: int) -> tuple[int, int]:
+        """Return a sample's clip and first frame."""
+        clip = int(self._ends.searchsorted(index, side="right"))
+        return clip, self._starts[clip][index - int(self._ends[clip])]
+
+    def source(self, index: int) -> str:
+        clip, first = self._locate(index)
+        return f"{self._files[clip].path}, from frame {first}"
+
+    def load(self, op: VideoSequences, index: int) -> tuple[Any, ...]:
+        clip, first = self._locate(index)
+        file, length = self._files[clip], op.sequence_length
+        numbers = range(first, self._ranges[clip].stop, op.stride)[:length]
+        if length * file.height * file.width * 3 > MAX_SEQUENCE_BYTES:
+            size = f"{length} frames of {file.width} by {file.height}"
+            raise ValueError(f"{size} are over the limit of {MAX_SEQUENCE_BYTES:,} bytes for one sample.")
+        frames = np.zeros((length, file.height, file.width, 3), np.uint8)
+        for place, frame in enumerate(file.decoded(numbers)):
+            pixels = frame.to_ndarray(width=file.width, height=file.height, format=_PIXEL_FORMATS[op.image_type])
+            frames[place] = pixels.transpose(1, 2, 0) if op.image_type is types.YCbCr else pixels
+        outputs: list[Any] = [frames.astype(op.dtype, copy=False)]
+        if op.normalized:
+            outputs[0] /= 255
+        if self._labels is not None:
+            outputs.append(self._labels[[clip]])
+        padding = [-1] * (length - len(numbers))
+        if op.enable_frame_num not in ("none", False):
+            outputs.append(np.array([*numbers, *padding] if op.enable_frame_num == "sequence" else [first], np.int32))
+        if op.enable_timestamps:
+            outputs.append(np.array([*file.times[numbers], *padding], np.float64))
+        return tuple(outputs)
+
+    def load_batch(self, op: VideoSequences, indices: npt.NDArray[np.int64]) -> tuple[Batch, ...]:
+        frames, *others = super().load_batch(op, indices)
+        assert isinstance(frames, Batch)
+        return frames.with_layout("FHWC"), *others  # type: ignore[return-value]
+
+
+class ResizedSequences(Sequences):
+    def load_batch(self, op: Any, indices: npt.NDArray[np.int64]) -> tuple[Batch, ...]:
+        frames, *others = super().load_batch(op, indices)
+        return resized(op, frames.gpu() if op.context.device == "gpu" else frames), *others
+
+
+def _check(op: VideoSequences) -> None:
+    if op.dtype not in (types.UINT8, types.FLOAT):
+        raise ValueError(f"argument 'dtype' must be uint8 or float32, not {op.dtype}.")
+    if op.normalized and op.dtype != types.FLOAT:
+        raise ValueError("argument 'normalized' needs dtype=types.FLOAT.")
+    if op.image_type not in _PIXEL_FORMATS:
+        raise ValueError(f"argument 'image_type' must be RGB, BGR or YCbCr, not {op.image_type.name}.")
+    if op.step == 0:
+        raise ValueError("argument 'step' must be positive, or -1.")
+    if op.labels is not None and op.filenames is None:
+        raise ValueError("argument 'labels' needs 'filenames'.")
+    if op.filenames is not None and op.file_root is not None:
+        raise ValueError("give 'filenames' or 'file_root', not both.")
+
+
+def _clips(op: VideoSequences) -> tuple[list[_Clip], listing.Labels | None]:
+    listing.chosen_source(op.file_root, op.file_list, op.filenames, "filenames")
+    if op.file_list is not None:
+        lines = list(listing.read_list_file(op.file_list, op.file_root, ["label", "start", "end"], optional=2))
+        clips = [_Clip(line.path, *map(float, line.columns[1:])) for line in lines]
+        return clips, listing.label_array([line.columns[0] for line in lines])
+    if op.filenames is None:
+        found = listing.list_classes(op.file_root or Path(), _FILTERS)
+        return [_Clip(path) for path in found.paths], found.labels
+    if op.labels and len(op.labels) != len(op.filenames):
+        raise ValueError(f"there are {len(op.filenames)} filenames, but {len(op.labels)} labels.")
+    labels = None if op.labels is None else listing.label_array(op.labels or range(len(op.filenames)))
+    return [_Clip(os.fspath(path)) for path in op.filenames], labels
+
+
+def _frames_of(op: VideoSequences, clip: _Clip, file: VideoFile) -> range:
+    whole, unit = (len(file), "frames") if op.file_list_frame_num else (file.duration, "s")
+    start, end = clip.start + whole * (clip.start < 0), clip.end + whole * (clip.end <= 0)
+    if not 0 <= start <= min(end, whole):
+        raise ValueError(
+            f"{op.file_list}: {clip.path} is {whole:g} {unit} long, and has no part from {clip.start:g} to {clip.end:g}."
+        )
+    if op.file_list_frame_num:
+        return range(math.ceil(start), math.floor(min(end, whole)))
+    borders = np.append(file.times, file.duration)
+
+    def border_before(time: float) -> int:
+        return int(borders.searchsorted(time + _TIME_SLACK)) - 1
+
+    def border_after(time: float) -> int:
+        return min(int(borders.searchsorted(time - _TIME_SLACK)), len(file))
+
+    if op.file_list_include_preceding_frame:
+        return range(border_before(start), border_after(end))
+    return range(border_after(start), border_before(end))

@@ -1,0 +1,160 @@
+import codecs
+import json
+
+import numpy as np
+import pytest
+
+from opdex import OperatorError, dynamic, fn
+from tests.operators.media.peers import paired
+from tests.runtime.demo import pipeline_of
+from tests.support import require
+
+
+def document(**changes):
+    return {
+        "images": [
+            {"id": 9, "file_name": "a.jpg", "width": 4, "height": 3},
+            {"id": 3, "file_name": "b.jpg", "width": 4, "height": 3},
+        ],
+        "categories": [{"id": 11, "name": "café"}, {"id": 20, "name": "dog"}],
+        "annotations": [
+            {"image_id": 3, "category_id": 20, "bbox": [0, 0, 2, 2], "segmentation": [[0, 0, 2, 0, 2, 2, 0, 2]]},
+            {"image_id": 3, "category_id": 11, "bbox": [1, 1, 3, 1], "iscrowd": 1, "segmentation": RUNS},
+        ],
+    } | changes
+
+
+RUNS = {"size": [3, 4], "counts": [4, 1, 2, 1, 2, 1, 1]}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def written(content):
+        for image in content["images"] if isinstance(content, dict) else document()["images"]:
+            (tmp_path / image["file_name"]).write_text(image["file_name"])
+        path = tmp_path / "annotations.json"
+        path.write_bytes(json.dumps(content).encode() if isinstance(content, dict) else content)
+        return {"annotations_file": str(path), "file_root": str(tmp_path)}
+
+    return written
+
+
+def read(files, **arguments):
+    return [
+        [output.tolist() for output in sample] for sample in dynamic.readers.COCO(**files, **arguments).next_epoch()
+    ]
+
+
+def random_document(rng):
+    ids = rng.permutation(50)[:6].tolist()
+    images = [{"id": key, "file_name": f"{key}.jpg", "width": 30 + key, "height": 70 - key} for key in ids]
+    annotations = [
+        {
+            "image_id": int(rng.choice(ids[1:])),
+            "category_id": int(rng.choice([20, 11, 15])),
+            "bbox": (rng.random(4) * 20).round(2).tolist(),
+            "iscrowd": int(rng.random() < 0.2),
+            "segmentation": [
+                rng.uniform(-5, 70, 2 * rng.integers(3, 9)).round(2).tolist() for _ in range(rng.integers(1, 3))
+            ],
+        }
+        for _ in range(15)
+    ]
+    return {"images": images, "annotations": annotations, "categories": [{"id": key} for key in (20, 11, 15)]}
+
+
+@pytest.mark.parametrize("seed", range(18))
+def test_outputs_match_dali(write, seed):
+    rng = np.random.default_rng(seed)
+    content = random_document(rng)
+    flags = ("ltrb", "ratio", "skip_empty", "include_iscrowd", "avoid_class_remapping", "image_ids")
+    arguments = {name: bool(rng.integers(2)) for name in flags} | {"size_threshold": float(rng.choice([0.1, 4]))}
+    arguments |= [{}, {"polygon_masks": True}, {"pixelwise_masks": True, "ratio": False}][seed % 3]
+    if seed % 4 == 0:
+        arguments["images"] = [content["images"][place]["file_name"] for place in (2, 1, 2, 0)]
+    for our, their in paired("readers.coco", batch_size=6, **write(content), **arguments):
+        if our.ndim == 3:
+            assert (our != their).mean() < 0.01  # DALI's masks stray from the reference that the next test uses.
+        else:
+            np.testing.assert_allclose(our, their, rtol=1e-6)
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_masks_are_exactly_those_of_the_reference_tools(write, packed):
+    reference = require("pycocotools.mask")
+    polygons = np.random.default_rng(0).uniform(-5, 70, (100, 1, 10)).round(2).tolist()
+    runs = [reference.frPyObjects(polygon, 50, 60)[0] for polygon in polygons]
+    shapes = [one | {"counts": one["counts"].decode()} for one in runs] if packed else polygons
+    content = document(
+        images=[{"id": key, "file_name": "a.jpg", "width": 60, "height": 50} for key in range(100)],
+        annotations=[
+            {"image_id": key, "category_id": 11, "bbox": [0, 0, 9, 9], "segmentation": shape}
+            for key, shape in enumerate(shapes)
+        ],
+    )
+    masks = dynamic.readers.COCO(**write(content), pixelwise_masks=True)(batch_size=100)[3]
+    np.testing.assert_array_equal(masks.as_array()[..., 0], [reference.decode(one) for one in runs])
+
+
+def test_labels_count_from_one_and_reader_meta_gives_the_way_back(write):
+    files = write(document())
+    pipeline = pipeline_of(*fn.readers.coco(**files, name="coco"))
+    _, boxes, labels = pipeline.run()
+    assert (labels.tolist(), boxes.shape) == ([[2, 1], []], [(2, 4), (0, 4)])
+    meta = pipeline.reader_meta("coco")
+    assert (meta["category_ids"], meta["category_names"]) == ({1: 11, 2: 20}, {1: "café", 2: "dog"})
+    assert read(files, avoid_class_remapping=True)[0][2] == [20, 11]
+
+
+@pytest.mark.parametrize("counts", [RUNS["counts"], "412000O"])
+def test_polygons_and_both_kinds_of_runs_are_painted(write, counts):
+    content = document()
+    content["annotations"][1]["segmentation"] = RUNS | {"counts": counts}
+    mask = np.array(read(write(content), pixelwise_masks=True)[0][3])
+    assert mask[..., 0].tolist() == [[2, 2, 0, 0], [2, 2, 1, 1], [0, 0, 0, 0]]
+
+
+def test_files_as_other_tools_write_them_read_the_same(write):
+    clean = read(write(document()), polygon_masks=True, image_ids=True)
+    odd = document(info={"year": 2027})
+    odd["images"][1] |= {"id": "3", "width": 4.0}
+    odd["annotations"][0] |= {"bbox": ["0", "0", "2.0", "2"], "iscrowd": None, "segmentation": [0, 0, 2, 0, 2, 2, 0, 2]}
+    odd["annotations"][1] |= {"category_id": "11", "iscrowd": True, "image_id": 3.0}
+    odd["annotations"].append({"image_id": 77, "category_id": 11, "bbox": [0, 0, 1, 1]})
+    text = codecs.BOM_UTF8 + json.dumps(odd, indent=1, ensure_ascii=False).replace("\n", "\r\n").encode()
+    assert read(write(text), polygon_masks=True, image_ids=True) == clean
+
+
+def test_a_test_set_without_annotations_and_large_ids_are_read(write):
+    samples = read(write({"images": [{"id": 2**40, "file_name": "a.jpg"}]}), image_ids=True)
+    assert samples == [[list(b"a.jpg"), [], [], [2**40]]]
+
+
+def annotated(**changes):
+    return document(annotations=[document()["annotations"][1] | changes])
+
+
+@pytest.mark.parametrize(
+    ("content", "arguments", "message"),
+    [
+        (b'{"images": [', {}, "annotations.json is not COCO annotations"),
+        (annotated(bbox=[1, 2]), {}, r"annotations\[0\].bbox"),
+        (annotated(category_id=5), {}, "category_id 5"),
+        (annotated(image_id=5), {}, "no annotation belongs"),
+        (annotated(segmentation=[[1, 2, 3]]), {"polygon_masks": True}, "in pairs"),
+        (annotated(segmentation=RUNS | {"counts": [99]}), {"pixelwise_masks": True}, "b.jpg: .*99 pixels"),
+        (document(categories=[{"id": 1}, {"id": 1}]), {}, "two categories have the id 1"),
+        (document(), {"images": ["b.jpeg"]}, "Did you mean 'b.jpg'"),
+        (document(), {"polygon_masks": True, "pixelwise_masks": True}, "not both"),
+        ({"images": [{"id": 1, "file_name": "a.jpg"}]}, {"ratio": True}, "no width"),
+        (
+            {"images": [{"id": 1, "file_name": "a.jpg", "width": 10**6, "height": 10**6}]},
+            {"pixelwise_masks": True},
+            "limit",
+        ),
+    ],
+)
+def test_bad_annotations_are_explained(write, content, arguments, message):
+    with pytest.raises(OperatorError, match=message):
+        read(write(content), **arguments)

@@ -137,5 +137,5 @@ class Checker:
         return did_you_mean(keyword, (name for name, argument in self._arguments.items() if not argument.deprecated))
 
     def _warn(self, subject: str, deprecated: Deprecated) -> None:
-        advice = deprecation_text(deprecated).replace("`", "'")
+        advice = deprecation_text(deprecated).replace("``", "").replace("`", "'")
         warn_once(f"{subject} is {advice[0].lower()}{advice[1:]}", DeprecationWarning)

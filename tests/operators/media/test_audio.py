@@ -93,7 +93,7 @@ def test_resampling_matches_dali_on_what_both_rates_can_hold(seed):
 
 def test_unsigned_types_have_silence_in_the_middle_of_their_range():
     assert_like_dali("audio_resample", [np.arange(256, dtype=np.uint8)], scale=1.0, dtype=types.INT16, tolerance=1e-4)
-    assert set(dynamic.audio_resample(np.full(50, 200, np.uint8), scale=2).tolist()[40:60]) == {200}
+    assert set(dynamic.audio_resample(np.full(50, 128, np.uint8), scale=2).tolist()) == {128}
 
 
 def test_resampling_removes_what_the_new_rate_cannot_hold():

@@ -65,6 +65,6 @@ def from_unit(wave: Wave, dtype: np.dtype[Any]) -> Wave:
     if dtype.kind == "f":
         return wave.astype(dtype, copy=False)
     limits = np.iinfo(dtype)
-    exact = wave.astype(np.float64 if dtype.itemsize > 2 else np.float32)
+    exact: Wave = wave.astype(np.float64 if dtype.itemsize > 2 else np.float32)
     scaled = ((exact + 1) / 2 if dtype.kind == "u" else exact) * limits.max
     return np.asarray(np.rint(scaled).clip(limits.min, limits.max), dtype)

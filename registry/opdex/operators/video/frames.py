@@ -80,11 +80,10 @@ class VideoFile:
         for key in dict.fromkeys((max(nearest, 0), max(nearest - 2, 0), 0)):
             found = 0
             with _opened(self.path) as (container, stream):
+                packets = container.demux(stream)
                 if key:
                     container.seek(int(self._keys[key]), stream=stream)
-                packets = itertools.dropwhile(
-                    lambda packet: bool(key) and not packet.is_keyframe, container.demux(stream)
-                )
+                    packets = itertools.dropwhile(lambda packet: not packet.is_keyframe, packets)
                 for frame in (frame for packet in packets for frame in packet.decode()):
                     if frame.pts is None or frame.pts < wanted[found]:
                         continue

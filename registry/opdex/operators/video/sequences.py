@@ -19,10 +19,8 @@ from .reader import VideoSequences
 
 MAX_SEQUENCE_BYTES = 2**33
 
-_FILTERS = [
-    f"*.{suffix}"
-    for suffix in ["mp4", "m4v", "mov", "mkv", "webm", "avi", "mpg", "mpeg", "ts", "mts", "m2ts", "flv", "wmv", "ogv", "3gp", "y4m", "h264", "h265", "hevc"]
-]
+_SUFFIXES = "mp4 m4v mov mkv webm avi mpg mpeg ts mts m2ts flv wmv ogv 3gp y4m h264 h265 hevc"
+_FILTERS = [f"*.{suffix}" for suffix in _SUFFIXES.split()]
 _PIXEL_FORMATS = {types.RGB: "rgb24", types.BGR: "bgr24", types.YCbCr: "yuv444p"}
 # Far less than a frame, and more than the rounding of times to milliseconds.
 _TIME_SLACK = 6e-4
@@ -93,7 +91,7 @@ class Sequences(Dataset):
     def load_batch(self, op: VideoSequences, indices: npt.NDArray[np.int64]) -> tuple[Batch, ...]:
         frames, *others = super().load_batch(op, indices)
         assert isinstance(frames, Batch)
-        return frames.with_layout("FHWC"), *others  # type: ignore[return-value]
+        return frames.with_layout("FHWC"), *others
 
 
 class ResizedSequences(Sequences):
@@ -137,7 +135,7 @@ def _frames_of(op: VideoSequences, clip: _Clip, file: VideoFile) -> range:
     start, end = clip.start + whole * (clip.start < 0), clip.end + whole * (clip.end <= 0)
     if not 0 <= start <= min(end, whole):
         raise ValueError(
-            f"{op.file_list}: {clip.path} is {whole:g} {unit} long, and has no part from {clip.start:g} to {clip.end:g}."
+            f"{op.file_list}: {clip.path} is {whole:g} {unit} long, with no part from {clip.start:g} to {clip.end:g}."
         )
     if op.file_list_frame_num:
         return range(math.ceil(start), math.floor(min(end, whole)))

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := CMakeLists.txt $(shell find csrc -type f)
 
-.PHONY: docs test lint
+.PHONY: docs test lint generate
 
 docs: $(VENV)/.docs
 	$(BIN)/sphinx-build -q -W --keep-going docs build/manual
@@ -17,6 +17,12 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run -Werror $(filter-out csrc/include/opdex/args/%,$(filter %.h %.cpp %.cu %.cuh,$(NATIVE)))
+
+# Renews the generated files that are committed. The tests fail on stale ones.
+generate: $(VENV)/.docs
+	$(BIN)/opdex stubs opdex.operators -o registry
+	$(BIN)/opdex bindings opdex.operators -o csrc/include/opdex/args
+	$(BIN)/opdex export --schema -o docs/reference/export.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

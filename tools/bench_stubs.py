@@ -21,7 +21,7 @@ from tools.bench_docs import cpu_cost
 
 
 @contextlib.contextmanager
-def projects() -> Iterator[dict[str, Path]]:
+def projects(with_frameworks: bool = False) -> Iterator[dict[str, Path]]:
     """Yield two folders with the suite's programs: one that sees DALI's stubs, and one that sees ours."""
     with tempfile.TemporaryDirectory() as scratch:
         folders = {"DALI": Path(scratch, "theirs"), "opdex": Path(scratch, "ours")}
@@ -29,7 +29,7 @@ def projects() -> Iterator[dict[str, Path]]:
         write_stubs(stub_files(load_source("dali"), typings), typings)
         for folder in folders.values():
             folder.mkdir(exist_ok=True)
-            checkers.configure(folder, "typings" if folder == typings.parent else None)
+            checkers.configure(folder, "typings" if folder == typings.parent else None, with_frameworks)
             for name in ("mistakes", "valid", "script"):
                 (folder / f"{name}.py").write_text(checkers.program(name, "dali"))
         yield folders
@@ -89,7 +89,8 @@ def print_times(rounds: int) -> None:
     runs = {"mypy, first run": ("mypy", True), "mypy, after an edit": ("mypy", False), "pyright": ("pyright", False)}
     slower = []
     print("CPU seconds (median), DALI's stubs, opdex's stubs")
-    with projects() as folders:
+    # As for users, mypy follows every import. DALI's own files lead it into PyTorch, if that is installed.
+    with projects(with_frameworks=True) as folders:
         for title, (checker, is_cold) in runs.items():
             pairs = [[seconds(checker, folder, is_cold) for folder in folders.values()] for _ in range(rounds)]
             theirs, ours = map(statistics.median, zip(*pairs, strict=True))

@@ -22,9 +22,11 @@ _MYPY_CONFIG = """
 [mypy]
 strict = True
 enable_error_code = deprecated
-{options}
+mypy_path = {stubs}
+"""
 # Reading these would take mypy longer than all the rest.
-[mypy-torch.*,torchdata.*,jax.*,cupy.*,cupyx.*,sphinx.*]
+_WITHOUT_FRAMEWORKS = """
+[mypy-torch.*,torchdata.*,jax.*,cupy.*,cupyx.*,nvidia.nvimgcodec.*,sphinx.*]
 follow_imports = skip
 follow_imports_for_stubs = True
 ignore_missing_imports = True
@@ -56,11 +58,12 @@ def programs_in(text):
     return {node.name: range(node.lineno, node.end_lineno + 1) for node in functions}
 
 
-def configure(folder, stubs=None, mypy_options="", cache=".mypy_cache"):
+def configure(folder, stubs=None, with_frameworks=False):
     """Set both checkers up in a folder, as the manual tells users to."""
-    path = f"mypy_path = {stubs}\n" if stubs else ""
-    (folder / "mypy.ini").write_text(_MYPY_CONFIG.format(options=f"{path}cache_dir = {cache}\n{mypy_options}"))
-    settings = {"reportDeprecated": "error", "reportUnusedExpression": False}
+    (folder / "mypy.ini").write_text(
+        _MYPY_CONFIG.format(stubs=stubs or ".") + _WITHOUT_FRAMEWORKS * (not with_frameworks)
+    )
+    settings = {"reportDeprecated": "error", "reportUnusedExpression": False, "reportMissingModuleSource": False}
     (folder / "pyrightconfig.json").write_text(json.dumps(settings | ({"stubPath": str(stubs)} if stubs else {})))
 
 
@@ -83,3 +86,21 @@ def errors_of(checker, folder, files):
         reports = [each for each in report["generalDiagnostics"] if each["severity"] != "information"]
         found = [(each["file"], each["range"]["start"]["line"] + 1, each["message"]) for each in reports]
     return [Error(os.path.relpath(folder / file, folder), line, message) for file, line, message in found]
+
+
+def assert_verdicts(checker, folder, programs, others=()):
+    """Check programs, given by file name, and further files. Just the lines marked wrong must draw an error."""
+    for name, text in programs.items():
+        (folder / name).write_text(text)
+    errors = errors_of(checker, folder, [*programs, *others])
+    marked = {(name, line): why for name, text in programs.items() for line, why in mistakes_in(text).items()}
+    # A deprecated name must be reported as such, and no other mistake may pass for one.
+    reported = {
+        (file, line)
+        for file, line, message in errors
+        if ("is deprecated" in message) == ("deprecated" in marked.get((file, line), ""))
+    }
+    surprises = [f"{file}:{line}: {message}" for file, line, message in errors if (file, line) not in marked] + [
+        f"{file}:{line}: not caught: {why}" for (file, line), why in marked.items() if (file, line) not in reported
+    ]
+    assert not surprises, "\n".join(surprises)

@@ -4,11 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from opdex.schema import ArgumentRecord, OperatorRecord
-from opdex.schema.docstrings import summary_of
-from opdex.schema.helptext import help_text
+from opdex.schema import OperatorRecord
 from opdex.schema.signature import Signature, signatures_of
 from opdex.schema.wording import deprecation_text
 
@@ -16,8 +12,10 @@ from .annotations import Annotations
 from .cases import (
     MAX_CASES,
     MAX_DEPRECATED_CASES,
+    OMITTED,
     Call,
     Case,
+    Result,
     Returns,
     calls_of,
     cases_of,
@@ -25,8 +23,9 @@ from .cases import (
     returns_of,
     switches_of,
 )
+from .hover import Docs, summarized
 from .names import checked
-from .overloads import Flow, flows_of, parameters_of, spellings_of
+from .overloads import Flow, Spelling, flows_of, parameters_of, spellings_of
 
 
 class Overload(NamedTuple):
@@ -54,32 +53,31 @@ def definition_of(operator: OperatorRecord, types: Annotations) -> Function | Cl
     first, *call = signatures_of(operator, types.api.name)
     name = checked(first.name, "the operator").rpartition(".")[2]
     deprecation = f"`{first.name}`: {deprecation_text(operator.deprecated)}" if operator.deprecated else ""
-    doc = help_text(operator, first.api)
-    # Every overload repeats its doc, and checkers read them all. Those that few calls reach get a short one.
-    short = help_text(_in_short(operator, lambda argument: bool(argument.deprecated)), first.api)
+    docs = Docs(operator, first.api)
     if call:
-        return _ClassBuilder(operator, types, first, call[0]).build(name, doc, short, deprecation)
+        return _ClassBuilder(operator, types, first, call[0]).build(name, docs, deprecation)
     overloads = [
         Overload(
             parameters,
             _result(types, flow, case.result),
             f"{deprecation} {note}".strip(),
-            short if note or flow is Flow.INPUT_SETS or (deprecation and place) else doc,
+            docs.brief if note or flow is Flow.INPUT_SETS else docs.take(),
         )
-        for place, (parameters, flow, case, note) in enumerate(_function_cases(operator, types, first))
+        for parameters, flow, case, note in _function_cases(operator, types, first)
     ]
     return Function(name, _distinct(overloads))
 
 
-def _in_short(operator: OperatorRecord, is_shown: Callable[[ArgumentRecord], bool]) -> OperatorRecord:
-    """Return the operator with only its summary, its inputs, its outputs and some of its arguments."""
-    arguments = tuple(filter(is_shown, operator.arguments))
-    return replace(operator, doc=summary_of(operator.doc), arguments=arguments, examples=())
-
-
-def _limit(operator: OperatorRecord, deprecation: str) -> int:
-    """A call that uses something deprecated gets an exact result only in the most usual cases."""
-    return 1 if deprecation else MAX_DEPRECATED_CASES if operator.deprecated else MAX_CASES
+def _cases(
+    operator: OperatorRecord, spelling: Spelling, result_of: Callable[[Call], Result], fallback: Result
+) -> list[Case[Result]]:
+    """Return a spelling's cases in the order of their overloads. What is deprecated gets fewer."""
+    limit = 0 if spelling.deprecation else MAX_DEPRECATED_CASES if operator.deprecated else MAX_CASES
+    *exact, last = cases_of(switches_of(operator, spelling.signature), result_of, fallback, limit)
+    # An overload may be unable to demand a positional argument, so those that do without it must come first.
+    positional = [argument.name for argument in operator.arguments if argument.positional]
+    exact.sort(key=lambda case: sum(OMITTED not in case.states.get(name, ()) for name in positional))
+    return [*exact, last]
 
 
 def _function_cases(
@@ -87,9 +85,7 @@ def _function_cases(
 ) -> Iterator[tuple[list[str], Flow, Case[Returns], str]]:
     for signature, note in spellings_of(whole):
         result_of = functools.partial(returns_of, operator, signature)
-        cases = cases_of(
-            switches_of(operator, signature), result_of, fallback_returns(operator), _limit(operator, note)
-        )
+        cases = _cases(operator, Spelling(signature, note), result_of, fallback_returns(operator))
         for flow, case in _in_each_flow(flows_of(types.api, signature), cases, bool(note)):
             yield parameters_of(types, signature, flow, case.states), flow, case, note
 
@@ -130,14 +126,14 @@ class _ClassBuilder:
         self._calls = calls_of(switches_of(operator, call))
         unknown = (fallback_returns(operator),) * len(self._calls)
         for signature, note in spellings_of(constructor):
-            cases = cases_of(switches_of(operator, signature), self._results, unknown, _limit(operator, note))
+            cases = _cases(operator, Spelling(signature, note), self._results, unknown)
             self._rows += [(signature, case, note) for case in cases]
         self._variables: dict[tuple[str, ...], str] = {}
 
     def _results(self, constructed: Call) -> tuple[Returns, ...]:
         return tuple(returns_of(self._operator, self._call, constructed, call) for call in self._calls)
 
-    def build(self, name: str, doc: str, short: str, deprecation: str) -> Class:
+    def build(self, name: str, docs: Docs, deprecation: str) -> Class:
         types = self._types
         call = Function("__call__", _distinct(list(self._call_overloads())))
         bases = []
@@ -152,17 +148,15 @@ class _ClassBuilder:
             bound = f"{name}[{', '.join(column[row] for column in self._variables)}]" if variables else ""
             parameters = parameters_of(types, signature, Flow.VALUES, case.states, bound)
             # Editors show the class's doc for a constructor that has none.
-            own_doc = "" if len(self._rows) == 1 else short if note or deprecation else doc
+            own_doc = "" if len(self._rows) == 1 else docs.brief if note else docs.take()
             overloads.append(Overload(parameters, "None", note, own_doc))
-        return Class(name, doc, deprecation, variables, bases, [Function("__init__", overloads), call])
+        return Class(name, docs.whole, deprecation, variables, bases, [Function("__init__", overloads), call])
 
     def _call_overloads(self) -> Iterator[Overload]:
-        arguments = [keyword.argument for keyword in self._call.keywords]
-        doc = help_text(_in_short(self._operator, arguments.__contains__), self._call.api)
+        doc = summarized(self._operator, self._call.api, (keyword.argument for keyword in self._call.keywords))
         for signature, note in spellings_of(self._call):
-            switches = switches_of(self._operator, signature)
             # Calls are alike where they give the same results after every constructor.
-            cases = cases_of(switches, self._first_alike, -1, _limit(self._operator, note))
+            cases = _cases(self._operator, Spelling(signature, note), self._first_alike, -1)
             for flow in flows_of(self._types.api, signature):
                 for case in cases[-1:] if flow is Flow.INPUT_SETS else cases:
                     parameters = parameters_of(self._types, signature, flow, case.states)

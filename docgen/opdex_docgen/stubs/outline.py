@@ -192,15 +192,15 @@ def _unquoted(annotation: ast.expr) -> ast.expr:
     match annotation:
         case ast.Constant(value=str(code)):
             return _unquoted(ast.parse(code, mode="eval").body)
-        case ast.Subscript(value=generic, slice=parameters) if not ast.unparse(generic).endswith("Literal"):
-            is_several = isinstance(parameters, ast.Tuple)
-            items = [*map(_unquoted, parameters.elts)] if isinstance(parameters, ast.Tuple) else []
-            return ast.Subscript(generic, ast.Tuple(items) if is_several else _unquoted(parameters))
+        case ast.Subscript(value=generic, slice=parameters) if _last_name(generic) != "Literal":
+            return ast.Subscript(generic, _unquoted(parameters))
+        case ast.Tuple(items) | ast.List(items):
+            return type(annotation)([*map(_unquoted, items)])
         case ast.BinOp(left, operator, right):
             return ast.BinOp(_unquoted(left), operator, _unquoted(right))
         case ast.Name(id="list" | "set" | "tuple" | "dict" as container):
-            items = {"tuple": [ast.Constant(...)], "dict": [ast.Name(_ANY)]}.get(container, [])
-            return ast.Subscript(annotation, ast.Tuple([ast.Name(_ANY), *items]) if items else ast.Name(_ANY))
+            second = {"tuple": ", ...", "dict": f", {_ANY}"}.get(container, "")
+            return ast.parse(f"{container}[{_ANY}{second}]", mode="eval").body
     return annotation
 
 

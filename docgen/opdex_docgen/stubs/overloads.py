@@ -47,24 +47,29 @@ def flows_of(api: Api, signature: Signature) -> list[Flow]:
 
 
 def spellings_of(signature: Signature) -> Iterator[Spelling]:
-    """Yield the signature with each name of its required arguments; without deprecated arguments, and then with."""
-    required = {keyword.argument.name for keyword in signature.keywords if keyword.required}
+    """Yield the signature without its deprecated arguments, then with each; all for each name of the required ones.
+
+    A deprecated spelling demands its argument. Otherwise pyright blames it for calls with values of unknown type.
+    """
     synonyms = [
-        [keyword for keyword in signature.keywords if name in (keyword.argument.name, keyword.argument.alias_of)]
-        for name in sorted(required)
+        [each for each in signature.keywords if keyword.argument.name in (each.argument.name, each.argument.alias_of)]
+        for keyword in signature.keywords
+        if keyword.required
     ]
-    unchosen = [keyword for keywords in synonyms for keyword in keywords]
-    retired = [each for each in signature.keywords if each.argument.deprecated and each not in unchosen]
-    for extras in ([], retired) if retired else ([],):
+    named = [keyword for keywords in synonyms for keyword in keywords]
+    retired = [each for each in signature.keywords if each.argument.deprecated and each not in named]
+    for place in range(-1, len(retired)):
+        extra, left_out = ([], retired) if place < 0 else ([retired[place]], retired[:place])
         for chosen in itertools.product(*synonyms):
+            demanded = (*extra, *chosen)
             keywords = tuple(
-                replace(keyword, required=keyword in chosen)
+                replace(keyword, required=keyword in demanded)
                 for keyword in signature.keywords
-                if keyword in (*chosen, *extras) or keyword not in (*unchosen, *retired)
+                if keyword in demanded or keyword not in (*named, *left_out)
             )
             notes = (
                 f"`{keyword.argument.name}`: {deprecation_text(keyword.argument.deprecated)}"
-                for keyword in keywords
+                for keyword in demanded
                 if keyword.argument.deprecated
             )
             yield Spelling(replace(signature, keywords=keywords), " ".join(notes))
@@ -138,6 +143,9 @@ def _inputs(
             singles.append(parameter(given, "first", place == 0))
         if GIVEN in states.get(given.name, [GIVEN]):
             rest = parameter(replace(given, name=""), given.name, False)
+    # To give an input is to give those before it, if only as None.
+    demanded = max((place for place, single in enumerate(singles) if not single.default), default=0)
+    singles[:demanded] = [single._replace(default="") for single in singles[:demanded]]
     return singles, rest
 
 

@@ -1,16 +1,16 @@
 """Making tensors and batches."""
 
-from typing import Any, Literal
+from typing import Any
 
 from opdex.runtime.batch import Batch
 from opdex.runtime.conversion import moved, to_batch, to_tensor
 from opdex.runtime.interchange import to_dtype
+from opdex.runtime.memory import Place
 from opdex.runtime.tensor import Tensor
+from opdex.types import DTypeLike
 
-Device = Literal["cpu", "gpu"]
 
-
-def tensor(data: Any, dtype: Any = None, device: Device | None = None, layout: str | None = None) -> Tensor:
+def tensor(data: Any, dtype: DTypeLike | None = None, device: Place | None = None, layout: str | None = None) -> Tensor:
     """Return a copy of Python numbers, or of a NumPy, CuPy or torch array, as one sample.
 
     Python integers become int32 and floats float32, unless `dtype` says otherwise.
@@ -18,12 +18,16 @@ def tensor(data: Any, dtype: Any = None, device: Device | None = None, layout: s
     return moved(to_tensor(data, _dtype(dtype), layout, copy=True), device)
 
 
-def as_tensor(data: Any, dtype: Any = None, device: Device | None = None, layout: str | None = None) -> Tensor:
+def as_tensor(
+    data: Any, dtype: DTypeLike | None = None, device: Place | None = None, layout: str | None = None
+) -> Tensor:
     """Like `tensor`, but share the memory where that is possible."""
     return moved(to_tensor(data, _dtype(dtype), layout, copy=False), device)
 
 
-def batch(tensors: Any, dtype: Any = None, device: Device | None = None, layout: str | None = None) -> Batch:
+def batch(
+    tensors: Any, dtype: DTypeLike | None = None, device: Place | None = None, layout: str | None = None
+) -> Batch:
     """Return a copy of a list of samples, or of an array whose first axis is the batch.
 
     The samples may differ in extents, but not in dtype or number of axes.
@@ -31,7 +35,9 @@ def batch(tensors: Any, dtype: Any = None, device: Device | None = None, layout:
     return moved(to_batch(tensors, _dtype(dtype), layout, copy=True), device)
 
 
-def as_batch(tensors: Any, dtype: Any = None, device: Device | None = None, layout: str | None = None) -> Batch:
+def as_batch(
+    tensors: Any, dtype: DTypeLike | None = None, device: Place | None = None, layout: str | None = None
+) -> Batch:
     """Like `batch`, but share the memory where that is possible."""
     return moved(to_batch(tensors, _dtype(dtype), layout, copy=False), device)
 

@@ -24,6 +24,7 @@ class PipelineFactory(Protocol[Own, Function]):
 
     __name__: str
 
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Pipeline]: ...
     @overload
     def __call__(self, *arguments: Own.args, **keywords: Own.kwargs) -> Pipeline: ...
     @overload

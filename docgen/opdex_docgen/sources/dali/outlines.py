@@ -2,10 +2,10 @@
 
 import inspect
 import re
+import sys
 from pathlib import Path
 
 import nvidia.dali
-from nvidia.dali import backend_impl
 
 from opdex.schema.records import ModuleOutline
 
@@ -40,6 +40,6 @@ def _amendments(module: str) -> str:
     template = f"dali/{module.removeprefix('experimental.')}.pyi.jinja"
     if not (_TEMPLATES / template).is_file():
         return ""
-    constants = {name: type(value).__name__ for name, value in vars(backend_impl.types).items() if name[0] != "_"}
+    constants = {name: type(value).__name__ for name, value in vars(sys.modules["nvidia.dali.backend_impl.types"]).items() if name[0] != "_"}
     settings = list(inspect.signature(nvidia.dali.Pipeline).parameters)
     return render(template, constants=constants, settings=settings)

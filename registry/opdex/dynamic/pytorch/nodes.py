@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
+from torchdata.nodes import BaseNode
 
 from opdex.runtime import handover
 from opdex.runtime.batch import Batch
@@ -18,24 +19,10 @@ __all__ = ["DictMapper", "Reader", "ToTorch"]
 Item = TypeVar("Item", covariant=True)
 Values = dict[str, Tensor | Batch]
 
-if TYPE_CHECKING:
-    # torchdata ships no types.
-    class BaseNode(Iterator[Item], Generic[Item]):
-        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
-        def __iter__(self) -> Self: ...
-        def __next__(self) -> Item: ...
-        def next(self) -> Item: ...
-        def reset(self, initial_state: dict[str, Any] | None = None) -> None: ...
-        def get_state(self) -> dict[str, Any]: ...
-        def state_dict(self) -> dict[str, Any]: ...
-
-else:
-    from torchdata.nodes import BaseNode
-
 _DEFAULT_NAMES = {1: ("data",), 2: ("data", "label")}
 
 
-class _Node(BaseNode[Item]):
+class _Node(BaseNode[Item], Generic[Item]):  # type: ignore[misc]  # torchdata has no py.typed
     """Works on the GPU that was current when it was made, also on the thread of a `Prefetcher`."""
 
     def __init__(self) -> None:
@@ -124,7 +111,8 @@ class _Stage(_Node[Item]):
         super().reset(initial_state)
 
     def get_state(self) -> dict[str, Any]:
-        return self._source.state_dict()
+        state: dict[str, Any] = self._source.state_dict()
+        return state
 
 
 class DictMapper(_Stage[Values]):

@@ -1,8 +1,11 @@
-{{ header }}
-"""What may stand for a tensor that is the same in every sample. No batch and no graph value fits these types."""
+"""What may stand for a tensor that is the same in every sample. No batch and no graph value fits these types.
+
+Only stubs refer to them, and another library's stubs get a copy.
+"""
 
 from collections.abc import Sequence
 from typing import Protocol, TypeAlias
+
 
 class Shaped(Protocol):
     """A tensor, or an array of NumPy, CuPy, torch or JAX."""
@@ -12,19 +15,23 @@ class Shaped(Protocol):
     @property
     def dtype(self) -> object: ...
 
+
 class HostArray(Protocol):
     @property
     def __array_interface__(self) -> object: ...
+
 
 class CudaArray(Protocol):
     @property
     def __cuda_array_interface__(self) -> object: ...
 
+
 Array: TypeAlias = Shaped | HostArray | CudaArray
 
 # The nesting is spelt out, because a string would fit a recursive alias.
-Axes0: TypeAlias = float | complex | Array
-{% for axes in range(1, 5) %}
-Axes{{ axes }}: TypeAlias = Axes0 | Sequence[Axes{{ axes - 1 }}]
-{% endfor %}
+Axes0: TypeAlias = complex | Array
+Axes1: TypeAlias = Axes0 | Sequence[Axes0]
+Axes2: TypeAlias = Axes0 | Sequence[Axes1]
+Axes3: TypeAlias = Axes0 | Sequence[Axes2]
+Axes4: TypeAlias = Axes0 | Sequence[Axes3]
 Constant: TypeAlias = Axes0 | Sequence[Axes4]

@@ -1,0 +1,126 @@
+import ast
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from opdex.schema.helptext import help_text
+from opdex_docgen.sources import load_source
+from tests.support import ROOT, require, run_opdex
+
+THING = "opdex/fn/acme/__init__.pyi"
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def overloads(path, name):
+    return [node for node in ast.parse(path.read_bytes()).body if getattr(node, "name", "") == name]
+
+
+@pytest.fixture
+def typings(acme, tmp_path):
+    folder = tmp_path / "typings"
+    assert run_opdex("stubs", acme, "-o", folder).exit_code == 0
+    return folder
+
+
+def test_the_shipped_stubs_are_fresh():
+    result = run_opdex("stubs", "opdex.operators", "-o", ROOT / "registry", "--check")
+    assert result.exit_code == 0, f"{result.output}Run `make generate`."
+
+
+def test_another_process_writes_the_same_bytes(acme, typings, tmp_path):
+    command = [sys.executable, "-m", "opdex_docgen", "stubs", acme, "-o", tmp_path / "again"]
+    subprocess.run(command, check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
+    assert contents(tmp_path / "again") == contents(typings)
+
+
+def test_check_shows_a_short_diff_and_only_changed_files_are_written(acme, typings):
+    assert run_opdex("stubs", acme, "-o", typings, "--check").exit_code == 0
+    for path in typings.rglob("*.pyi"):
+        os.utime(path, (0, 0))
+    acme.write_text(acme.read_text().replace("How many.", "How often."))
+
+    checked = run_opdex("stubs", acme, "-o", typings, "--check")
+    assert checked.exit_code == 1
+    assert "+        How often." in checked.output
+    assert len(checked.output.splitlines()) < 70
+    assert not any(path.stat().st_mtime for path in typings.rglob("*.pyi"))
+
+    run_opdex("stubs", acme, "-o", typings)
+    written = {path.parent.relative_to(typings).as_posix() for path in typings.rglob("*.pyi") if path.stat().st_mtime}
+    assert written == {f"opdex/{face}/acme/a/b/c/d" for face in ("fn", "ops", "dynamic")}
+
+
+def test_stubs_that_are_gone_are_removed_and_nothing_else(acme, typings):
+    kept = {"opdex/fn/acme/a/mine.pyi": "x: int\n", "other/__init__.pyi": (typings / THING).read_text()}
+    for name, text in kept.items():
+        (typings / name).parent.mkdir(exist_ok=True)
+        (typings / name).write_text(text)
+    acme.write_text(acme.read_text().replace("acme.a.b.c.d.deep", "acme.deep"))
+    assert "Stale files" in run_opdex("stubs", acme, "-o", typings, "--check").output
+
+    assert "12 removed" in run_opdex("stubs", acme, "-o", typings).output
+    assert not (typings / "opdex/ops/acme/a").exists()
+    assert {name: (typings / name).read_text() for name in kept} == kept
+
+
+def test_a_file_of_the_users_is_never_overwritten(acme, tmp_path):
+    own = tmp_path / "typings" / THING
+    own.parent.mkdir(parents=True)
+    own.write_text("x: int\n")
+    result = run_opdex("stubs", acme, "-o", tmp_path / "typings")
+    assert result.exit_code == 2
+    assert "was not written by opdex stubs" in result.output
+    assert list(contents(tmp_path / "typings").values()) == [b"x: int\n"]
+
+
+def test_doc_text_stays_text(acme, typings):
+    doc = help_text(load_source(str(acme))["acme.thing"], "fn")
+    assert all(awkward in doc for awkward in ('"""three"""', "C:\\new\\table", "\a", "\u202e"))
+    assert ast.get_docstring(overloads(typings / THING, "thing")[0]).rstrip() == doc
+    assert all(line.isprintable() for line in (typings / THING).read_text().split("\n"))
+
+
+def test_every_overload_of_dalis_has_a_doc_and_they_are_few(dali_typings):
+    functions = dali_typings / "nvidia/dali/fn"
+    every = [node for path in functions.rglob("__init__.pyi") for node in ast.parse(path.read_bytes()).body]
+    assert all(ast.get_docstring(node) for node in every if isinstance(node, ast.FunctionDef))
+    assert len(overloads(functions / "readers/__init__.pyi", "file")) == 1
+    assert len(overloads(functions / "readers/__init__.pyi", "coco")) == 8 + 1 + 5  # cases, fallback, deprecated
+
+
+def test_an_export_gives_the_same_stubs_as_its_source(dali_typings, tmp_path):
+    run_opdex("export", "dali", "-o", tmp_path / "dali.json")
+    assert run_opdex("stubs", tmp_path / "dali.json", "-o", dali_typings, "--check").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"name": "level"', '"name": "a level"', "'a level' is not a Python name"),
+        ('"module": "opdex.fn"', '"module": "../fn"', "'../fn' is not a Python name"),
+        ('"name": "acme.Speed"', '"name": "acme.Speed; x"', "'acme.Speed; x' is not a Python name"),
+        ("pytorch: Any", "pytorch: :", "the outline of opdex.dynamic is not Python"),
+    ],
+)
+def test_a_name_that_cannot_be_code_is_refused(acme, tmp_path, old, new, message):
+    export = json.loads(run_opdex("export", acme).output)
+    export["operators"] = [operator for operator in export["operators"] if operator["name"] == "acme.thing"]
+    text = json.dumps(export).replace(old, new).replace('"alias_of": "level"', '"alias_of": "old"')
+    (tmp_path / "edited.json").write_text(text)
+    result = run_opdex("stubs", tmp_path / "edited.json", "-o", tmp_path / "typings")
+    assert result.exit_code == 2
+    assert message in result.output
+    assert not (tmp_path / "typings").exists()
+
+
+def test_a_source_without_a_python_api_is_told_so(tmp_path):
+    require("onnx")
+    result = run_opdex("stubs", "onnx", "-o", tmp_path)
+    assert result.exit_code == 2
+    assert "ONNX has no Python API" in result.output

@@ -87,6 +87,15 @@ def test_table_filters_by_text_and_device_and_sorts(dali, browser):
         assert page.get_by_text("Nothing matches").is_visible()
 
 
+def test_support_matrix_keeps_its_headings_in_view(dali, browser):
+    with visiting(browser, dali / "support.html", viewport={"width": 1000, "height": 700}) as page:
+        page.locator("tbody tr").last.scroll_into_view_if_needed()
+        page.wait_for_function("scrollY > 2000")
+        heading = page.locator("th").last.bounding_box()
+        assert 0 < heading["y"] < 100
+        assert heading["x"] + heading["width"] <= 1000
+
+
 @pytest.mark.parametrize(
     ("query", "first"),
     [("coco", "readers.coco"), ("resize", "resize"), ("readers.file", "readers.file"), ("decibels", "to_decibels")],

@@ -28,6 +28,8 @@ class Links:
         self.docname = docname
         self.reference = reference_of(builder.env)
         self.targets = targets_of(builder.env).operators
+        self.has_pending = False
+        """Whether a reference was left for Sphinx to resolve."""
 
     def to_page(self, docname: str, child: nodes.Node, anchor: str = "") -> nodes.Node:
         try:
@@ -104,6 +106,7 @@ class DocWriter:
         if not role:
             return label
         # The project or an inventory of intersphinx may know it. If neither does, it stays text.
+        self.links.has_pending = True
         return addnodes.pending_xref(
             "",
             label,

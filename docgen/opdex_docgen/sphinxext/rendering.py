@@ -7,7 +7,7 @@ from docutils import nodes
 from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
 from sphinx.domains import Domain
-from sphinx.transforms.post_transforms import SphinxPostTransform
+from sphinx.transforms.post_transforms import ReferencesResolver, SphinxPostTransform
 
 from . import listings, operator_parts, overview
 from .elements import deferred
@@ -41,14 +41,19 @@ def _content(links: Links, node: deferred) -> list[nodes.Node]:
 
 
 class RenderDeferred(SphinxPostTransform):
-    default_priority = 5  # Before references are resolved.
+    default_priority = 900  # After the others, each of which would walk all the new nodes and find nothing to do.
 
     def run(self, **kwargs: Any) -> None:
         builder = reference_of(self.env).builder
+        has_pending = False
         for node in list(self.document.findall(deferred)):
-            content = _content(Links(builder, node["docname"]), node)
+            links = Links(builder, node["docname"])
+            content = _content(links, node)
+            has_pending |= links.has_pending
             # A label before a directive has moved its id to the placeholder.
             node.parent.replace(node, [nodes.target(ids=node["ids"]), *content] if node["ids"] else content)
+        if has_pending:
+            ReferencesResolver(self.document).run()
 
 
 def is_foreign_reference(app: Sphinx, domain: Domain | None, node: pending_xref) -> bool | None:

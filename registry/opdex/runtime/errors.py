@@ -17,6 +17,10 @@ class MissingDependencyError(OpdexError, RuntimeError):
     """An operator needs a device or an extra that this machine lacks."""
 
 
+class MissingFrameworkError(MissingDependencyError, ImportError):
+    """A module of `opdex.plugin` needs a framework that is not installed."""
+
+
 class SampleError(Exception):
     """Raised by a batch kernel: some samples failed, each for its own cause. The keys are places in the batch."""
 

@@ -4,13 +4,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from opdex.runtime.epochs import LastBatchPolicy, Policy
+from opdex.runtime.errors import MissingFrameworkError
 from opdex.runtime.memory import Array
 from opdex.runtime.tensor import Tensor
 
 from .._iterator import BaseIterator, Extra, Outputs, Pipelines
+
+try:
+    import torch
+except ModuleNotFoundError as error:
+    raise MissingFrameworkError(f"opdex.plugin.pytorch needs PyTorch ({error}). Run: pip install torch") from error
 
 __all__ = ["ClassificationIterator", "GenericIterator", "LastBatchPolicy"]
 

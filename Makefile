@@ -28,7 +28,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.docs: pyproject.toml $(NATIVE) | $(BIN)/python
-	$(BIN)/pip install -q -e ".[audio,video,lmdb]"
+	$(BIN)/pip install -q -e ".[audio,video]"
 	@touch $@
 
 $(VENV)/.test: pyproject.toml $(NATIVE) | $(BIN)/python

@@ -31,9 +31,10 @@ constexpr std::string_view kTypeCodes[] = {"b1", "i1", "i2", "i4", "i8", "u1", "
                                            "u4", "u8", "f2", "f4", "f8", "c8", "c16"};
 
 inline std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kBlank = " \t\r\n";
-  const size_t last = text.find_last_not_of(kBlank);
-  return last == text.npos ? std::string_view() : text.substr(0, last + 1).substr(text.find_first_not_of(kBlank));
+  const auto is_blank = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  return text;
 }
 
 // Returns a piece of the header that is fit for a message.

@@ -60,17 +60,22 @@ class SharedFile {
 // Different samples may be read on different threads, without the GIL.
 class Sources {
  public:
-  // Each of `rows` has a position in `paths`, an offset, a size, and the file's size. Either size may be unknown.
+  // Each of `rows` has a position in `paths`, an offset, a size, and the file's size, which may be unknown.
+  // A row with only the position stands for the whole file.
   Sources(const py::sequence& paths, const Int64s& rows) {
     const auto row = rows.unchecked<2>();
-    if (row.shape(1) != 4) fail_usage("a span has four numbers.");
+    const bool is_whole = row.shape(1) == 1;
+    if (!is_whole && row.shape(1) != 4) fail_usage("a span has one number or four.");
+    sources_.reserve(row.shape(0));
     files_.reserve(row.shape(0));
     for (py::ssize_t place = 0; place < row.shape(0); ++place) {
       auto file = files_.find(row(place, 0));
-      if (file == files_.end())
-        file = files_.try_emplace(row(place, 0), encoded(paths[row(place, 0)]), row(place, 3)).first;
+      if (file == files_.end()) {
+        const int64 file_size = is_whole ? kUnknownSize : row(place, 3);
+        file = files_.try_emplace(row(place, 0), encoded(paths[row(place, 0)]), file_size).first;
+      }
       file->second.add_user();
-      sources_.push_back({&file->second, row(place, 1), row(place, 2), {}});
+      sources_.push_back({&file->second, is_whole ? 0 : row(place, 1), is_whole ? kUnknownSize : row(place, 2), {}});
     }
   }
 
@@ -139,7 +144,7 @@ class Sources {
   static std::string encoded(const py::object& path) {
     const auto bytes = py::reinterpret_steal<py::object>(PyUnicode_EncodeFSDefault(path.ptr()));
     if (!bytes) throw py::error_already_set();
-    return bytes.cast<std::string>();
+    return {PyBytes_AS_STRING(bytes.ptr()), size_t(PyBytes_GET_SIZE(bytes.ptr()))};
   }
 
   Batch batch_;

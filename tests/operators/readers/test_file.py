@@ -120,6 +120,7 @@ def test_labels_are_kept_as_written(tmp_path, labels, dtype):
         ({"files": ["a"], "file_list": "b"}, "not both"),
         ({"files": ["a"], "labels": [1, 2]}, "1 paths, but 'labels' has 2"),
         ({"file_root": ".", "labels": [1]}, "'labels' goes with 'files'"),
+        ({"file_root": ".", "file_filters": []}, "filters is empty"),
         ({"file_root": "no/such/folder"}, "no/such/folder"),
     ],
 )

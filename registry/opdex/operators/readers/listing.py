@@ -53,7 +53,7 @@ def chosen_source(file_root: object, file_list: object, files: object, files_nam
 def under(root: Path | None, names: Sequence[str | Path]) -> list[str]:
     """Return the names as paths, with the relative ones starting at `root`."""
     prefix = _prefix(root)
-    return [name if os.path.isabs(name) else prefix + name for name in map(str, names)]
+    return [name if name.startswith(os.sep) else prefix + name for name in map(str, names)]
 
 
 def listed_paths(root: Path, names: Sequence[str]) -> list[str]:
@@ -150,7 +150,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _listed_path(prefix: str, name: str) -> str:
-    path = name if os.path.isabs(name) else prefix + name
+    path = name if name.startswith(os.sep) else prefix + name
     # A list written on Windows has backslashes, which are also legal in a name here.
     return path.replace("\\", os.sep) if "\\" in name and not os.path.lexists(path) else path
 
@@ -160,6 +160,8 @@ def _prefix(folder: Path | None) -> str:
 
 
 def _matcher(patterns: Sequence[str], case_sensitive: bool) -> Callable[[str], object]:
+    if not patterns:
+        raise ValueError('the list of file filters is empty. To read every file, give ["*"].')
     return re.compile("|".join(map(fnmatch.translate, patterns)), 0 if case_sensitive else re.IGNORECASE).match
 
 

@@ -128,7 +128,9 @@ class _Arrays(Dataset):
 
     def load_batch(self, op: Any, indices: Int64s) -> Batch:
         context = op.context
-        region = _region_arguments(op)
+        region = context.state.get(Region)
+        if region is None:
+            region = context.state[Region] = _region_arguments(op)
         cast = context.state.get(FUSED_CAST)
         arrays = _native.readers.StoredArrays(self._paths, whole_files(indices), context.threads, True, cast)
         if region:

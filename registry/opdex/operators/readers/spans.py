@@ -1,7 +1,7 @@
 """Reading a batch of byte ranges from files, in one native call.
 
 A span is a row of four numbers: a position in a list of paths, an offset, a size, and the size that the file must
-still have. Either size may be `UNKNOWN`, which stands for the whole file, whatever its size.
+still have, which may be `UNKNOWN`. A row with only the position stands for the whole file, whatever its size.
 """
 
 import abc
@@ -20,14 +20,11 @@ from opdex.runtime.batch import Int64s
 UNKNOWN = -1
 
 _BYTE = np.dtype(np.uint8)
-_WHOLE_FILE = np.array([[0, 0, UNKNOWN, UNKNOWN]], np.int64)
 
 
 def whole_files(positions: Int64s) -> Int64s:
     """Return the spans that cover some files of a list."""
-    spans = _WHOLE_FILE.repeat(len(positions), axis=0)
-    spans[:, 0] = positions
-    return spans
+    return np.ascontiguousarray(positions, np.int64)[:, None]
 
 
 def read_spans(context: Context, paths: Sequence[str], spans: Int64s, dtype: np.dtype[Any] = _BYTE) -> Batch:

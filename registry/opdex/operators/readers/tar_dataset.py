@@ -2,6 +2,7 @@
 
 import array
 import functools
+import itertools
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,7 +36,7 @@ class Archives(SpanDataset):
         self._first_lack = ""
         self.paths: list[str] = []
         spans, counts, sizes = array.array("q"), [], []
-        for path, index_path in zip(map(Path, op.paths), op.index_paths or [None] * len(op.paths), strict=True):
+        for path, index_path in itertools.zip_longest(map(Path, op.paths), op.index_paths or ()):
             before = len(self._keys)
             with blaming(path):
                 size = os.path.getsize(path)

@@ -81,7 +81,7 @@ class _StrictInfo(tarfile.TarInfo):
             raise
 
 
-def scan_tar(path: Path, unpacked: Unpacked, is_wanted: Callable[[str], bool]) -> tuple[list[Sample], bool]:
+def scan_tar(path: Path, unpacked: Unpacked, is_wanted: Callable[[str], object]) -> tuple[list[Sample], bool]:
     """Return an archive's samples, and whether their spans are in `unpacked` rather than in the archive."""
     with open(path, "rb") as file, _refusing_damage():
         try:
@@ -103,7 +103,7 @@ def _refusing_damage() -> Iterator[None]:
 
 
 def _members(
-    tar: tarfile.TarFile, unpacked: Unpacked | None, is_wanted: Callable[[str], bool]
+    tar: tarfile.TarFile, unpacked: Unpacked | None, is_wanted: Callable[[str], object]
 ) -> Iterator[tuple[str, str, Span]]:
     """Yield the key, the extension and the span of each member that belongs to a sample."""
     spans: dict[str, Span] = {}
@@ -163,7 +163,7 @@ def read_index(index_path: Path, path: Path) -> list[Sample]:
     head = _INDEX_HEAD.fullmatch(next(lines, (0, ""))[1])
     if head is None:
         raise _bad_index(index_path, "does not start with a version and a count, such as 'v1.2 100'")
-    samples = []
+    samples: list[Sample] = []
     for number, line in lines:
         found = list(_INDEX_MEMBER[head["minor"]].finditer(line))
         if sum(len(one[0]) for one in found) != len(line):

@@ -25,6 +25,7 @@ IGNORED_HINTS = frozenset(
     memory_stats minibatch_size preallocate_height_hint preallocate_width_hint prefetch_queue_depth preserve
     quiet read_ahead reset_interval skip_vfr_check register_buffers skip_cached_images temp_buffer_hint tensor_init_bytes use_chunk_allocator
     use_copy_kernel use_o_direct additional_decode_surfaces split_stages
+    max_batch_size enable_checkpointing
     """.split()  # noqa: SIM905
 )
 

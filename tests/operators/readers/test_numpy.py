@@ -161,6 +161,15 @@ def test_a_padded_region_equals_a_slice_of_the_padded_array(tmp_path_factory, da
     assert_same(read(paths, roi_start=start, roi_end=end, out_of_bounds_policy="pad", fill_value=9), [expected])
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(400_001,), (3, 130_001), (130_001, 3), (700, 577), (40, 65, 129)])
+def test_arrays_that_are_converted_in_slabs_have_no_seams(tmp_path, shape, order):
+    array = random_array(np.random.default_rng(0), shape, "int32")
+    paths = saved(tmp_path, array.astype(">i4", order))
+    assert_same(read(paths), [array])
+    assert_same(read(paths, roi_start=[1] * len(shape)), [array[(slice(1, None),) * len(shape)]])
+
+
 @pytest.mark.parametrize("fortran", [False, True])
 def test_only_the_region_is_read(tmp_path, fortran):
     # A terabyte of holes: reading all of it would not fit in memory.

@@ -14,6 +14,7 @@ extensions = [
     "opdex_docgen.sphinxext.command_line",
     "opdex_docgen.lint.manual",
     "opdex_docgen.guides",
+    "opdex_docgen.pictures",
 ]
 
 opdex_source = "opdex"

@@ -4,16 +4,20 @@ import hashlib
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from opdex.schema import OpdexError
 
+from ..pictures import runnable
 from .ownership import WORK_FOLDER
 from .subject import Subject
 
-_GENERATORS = ("guides", "markup", "site", "sphinxext")
+if TYPE_CHECKING:
+    from ..pictures.album import Album
+
+_GENERATORS = ("guides", "markup", "pictures", "site", "sphinxext")
 
 Progress = Callable[[str, int, int], None]
 """Is told the stage, and how many of how many pages it has done."""
@@ -49,10 +53,18 @@ def declaring_files(subject: Subject) -> list[Path]:
     return sorted({Path(path) for declaration in declarations for path in declaration.paths.values()})
 
 
-def _subject_digest(subject: Subject) -> str:
+def _album(subject: Subject, folder: Path) -> "Album | None":
+    if not runnable(subject.registry):
+        return None
+    from ..pictures.album import album_of
+
+    return album_of(subject.registry, folder / WORK_FOLDER / "pictures")
+
+
+def _subject_digest(subject: Subject, album: "Album | None") -> str:
     code = [path.read_bytes() for path in declaring_files(subject) if path.is_file()]
-    registry = subject.registry
-    return _digest(registry.library, list(registry), subject.title, subject.source_url, subject.changes, code)
+    registry, pictures = subject.registry, album and album.figures
+    return _digest(registry.library, list(registry), subject.title, subject.source_url, subject.changes, code, pictures)
 
 
 def _read_state(path: Path) -> _State:
@@ -71,7 +83,8 @@ def build_site(subject: Subject, folder: Path, progress: Progress = lambda *_: N
     if folder.exists() and not folder.is_dir():
         raise OpdexError(f"{folder} is a file. Give -o a folder.")
     state_path = folder / WORK_FOLDER / "state.json"
-    last, wanted = _read_state(state_path), _State(_generator_digest(), _subject_digest(subject))
+    album = _album(subject, folder)
+    last, wanted = _read_state(state_path), _State(_generator_digest(), _subject_digest(subject, album))
     is_intact = last.generator == wanted.generator and _sizes(folder, list(last.files)) == last.files
     if is_intact and last.subject == wanted.subject:
         return Built(0, [])
@@ -80,7 +93,7 @@ def build_site(subject: Subject, folder: Path, progress: Progress = lambda *_: N
 
     # Sphinx saves what it has read before it writes, so after an interrupted build it must start afresh.
     state_path.unlink(missing_ok=True)
-    built, files = run_sphinx(subject, folder.resolve(), progress, afresh=not is_intact)
+    built, files = run_sphinx(subject, album, folder.resolve(), progress, afresh=not is_intact)
     wanted.files = _sizes(folder, files)
     state_path.write_bytes(msgspec.json.encode(wanted))
     return built

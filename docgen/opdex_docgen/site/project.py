@@ -7,7 +7,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from sphinx.application import Sphinx
@@ -18,19 +18,25 @@ from sphinx.util.docutils import docutils_namespace, patch_docutils
 from opdex.schema import OpdexError
 
 from ..guides import readers_of
+from ..pictures import IMAGE_FOLDER, remove_other_pictures
 from ..sphinxext.declarations import declaration_pages
 from ..sphinxext.reference import reference_of
 from .build import Built, Progress
 from .ownership import WORK_FOLDER, page_mark, refuse_to_overwrite, remove_other_pages
 from .subject import Subject
 
+if TYPE_CHECKING:
+    from ..pictures.album import Album
 
-def _settings(subject: Subject) -> dict[str, Any]:
+
+def _settings(subject: Subject, album: "Album | None") -> dict[str, Any]:
     # Themes write the version into scripts and attributes as it is.
     version = re.sub(r"[^\w.+-]", "", subject.registry.library.version)
     guides = ["opdex_docgen.site.guides"] if readers_of(subject.registry) else []
+    pictures = ["opdex_docgen.pictures"] if album else []
     return {
-        "extensions": ["opdex_docgen.sphinxext", "opdex_docgen.sphinxext.mathml", *guides],
+        "extensions": ["opdex_docgen.sphinxext", "opdex_docgen.sphinxext.mathml", *guides, *pictures],
+        **({"opdex_album": lambda: album} if album else {}),
         "opdex_source": lambda: subject,
         "opdex_pages": ".",
         "project": subject.title,
@@ -94,7 +100,9 @@ class _Watcher:
         )
 
 
-def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bool) -> tuple[Built, list[str]]:
+def run_sphinx(
+    subject: Subject, album: "Album | None", folder: Path, progress: Progress, *, afresh: bool
+) -> tuple[Built, list[str]]:
     """Build into a folder. Also return the names of the site's files."""
     sources, doctrees = folder / WORK_FOLDER / "sources", folder / WORK_FOLDER / "doctrees"
     if afresh and doctrees.exists():
@@ -103,7 +111,7 @@ def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bo
     log = io.StringIO()
     with patch_docutils(), docutils_namespace(), _rare_collections():
         try:
-            app = Sphinx(sources, None, folder, doctrees, "html", _settings(subject), None, log)
+            app = Sphinx(sources, None, folder, doctrees, "html", _settings(subject, album), None, log)
         except ConfigError as error:
             raise OpdexError(str(error)) from error
         reference = reference_of(app.env)
@@ -112,9 +120,15 @@ def run_sphinx(subject: Subject, folder: Path, progress: Progress, *, afresh: bo
         watcher = _Watcher(app, progress)
         app.build(force_all=afresh)
     remove_other_pages(folder, pages)
+    pictures = album.files() if album else set()
+    remove_other_pictures(folder / IMAGE_FOLDER, pictures)
     if not (marker := folder / ".nojekyll").exists():
         marker.touch()  # Without it, GitHub Pages leaves out _static.
     # The generated sources are no place for a user to look.
     place = re.compile(rf"^(?:{re.escape(str(sources))}.*?: )?WARNING: ")
     warnings = [place.sub("", line) for line in click.unstyle(log.getvalue()).splitlines() if line]
-    return Built(watcher.written, warnings), [*(f"{page}.html" for page in pages), *assets]
+    return Built(watcher.written, warnings), [
+        *(f"{page}.html" for page in pages),
+        *assets,
+        *(f"{IMAGE_FOLDER}/{name}" for name in pictures),
+    ]

@@ -1,6 +1,7 @@
 """The sources of the generated pages. They hold directives and names, which are identifiers, and no other text."""
 
 import functools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,9 @@ class MainPage(NamedTuple):
 
 MAIN_PAGES = {
     "operations": MainPage("Operations", "Every operator, and what it does in one line.", "table:: operations"),
+    "gallery": MainPage(
+        "Gallery", "What the operators make of images, boxes, sound and video, in their examples.", "gallery::"
+    ),
     "support": MainPage(
         "Support matrix", "Where each operator runs, and whether it takes sequences and volumes.", "table:: support"
     ),
@@ -42,6 +46,10 @@ def template(name: str) -> jinja2.Template:
     return jinja2.Environment(loader=loader, autoescape=escape, trim_blocks=True).get_template(name)
 
 
+def listing_source(name: str, children: Sequence[str] = ()) -> str:
+    return template("page.rst.jinja").render(**MAIN_PAGES[name]._asdict(), is_listing=True, children=children)
+
+
 def _sources(reference: Reference, extra: dict[str, str]) -> dict[str, str]:
     page, folder = template("page.rst.jinja").render, reference.folder
 
@@ -52,13 +60,12 @@ def _sources(reference: Reference, extra: dict[str, str]) -> dict[str, str]:
     absent = {
         "fn-to-ops": not any(operator.bindings for operator in reference.operators),
         "support": not any(one.devices or one.sequences or one.volumetric for one in reference.operators),
+        "gallery": "gallery" not in extra,
         "changes": reference.subject.changes is None,
     }
     main = {
-        f"{folder}{name}": page(
-            **main._asdict(), is_listing=True, children=contents("") if name == "operations" else []
-        )
-        for name, main in MAIN_PAGES.items()
+        f"{folder}{name}": listing_source(name, contents("") if name == "operations" else [])
+        for name in MAIN_PAGES
         if not absent.get(name)
     } | {f"{folder}{name}": source for name, source in extra.items()}
     # A folder of extra pages that has an index is entered through it.

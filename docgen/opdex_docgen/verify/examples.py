@@ -1,16 +1,17 @@
 """Running an operator's examples as doctests."""
 
+import contextlib
 import doctest
 import re
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import TracebackType
 from typing import NamedTuple
 
 from opdex import examples
 from opdex.runtime import MissingDependencyError
-from opdex.schema import OperatorRecord
+from opdex.schema import OperatorRecord, Registry
 
 MAX_SHOWN = 400
 
@@ -68,11 +69,31 @@ def _shown(output: str) -> str:
     return repr(text[:MAX_SHOWN] + "..." * (len(text) > MAX_SHOWN)) if text else "nothing"
 
 
-def run_examples(record: OperatorRecord) -> list[Mishap]:
-    """Run the examples in order and in one scope, as doctest runs a docstring's. Each stops at its first failure."""
+def _reachable(registry: Registry) -> Registry:
+    """Return a source's operators with those that it imported from its sibling modules, which examples may call."""
+    reachable = Registry(library=registry.library)
+    for holder in (*{id(each.registry): each.registry for each in registry.declarations.values()}.values(), registry):
+        for name, declaration in holder.declarations.items():
+            reachable.put(holder[name])
+            reachable.declarations[name] = declaration
+    return reachable
+
+
+@contextlib.contextmanager
+def example_setting(registry: Registry) -> Iterator[Registry]:
+    """Put a source's operators and the sample files at hand, and yield the operators."""
+    with _reachable(registry).collecting() as reachable, examples.sample_folder():
+        yield reachable
+
+
+def run_examples(record: OperatorRecord, after: Callable[[int, bool], None] = lambda *_: None) -> list[Mishap]:
+    """Run the examples in order and in one scope, as doctest runs a docstring's. Each stops at its first failure.
+
+    `after` is told the position of each example that has run, and whether it passed.
+    """
     runner = _Runner()
     scope = {"__name__": "__main__", **examples.scope()}
-    for example in record.examples:
+    for position, example in enumerate(record.examples):
         try:
             test = doctest.DocTestParser().get_doctest(example.code + "\n", {}, record.name, None, example.line)
         except ValueError as error:
@@ -87,6 +108,7 @@ def run_examples(record: OperatorRecord) -> list[Mishap]:
         with warnings.catch_warnings():
             if record.deprecated:  # Its own examples cannot avoid the warning.
                 warnings.simplefilter("ignore", DeprecationWarning)
-            runner.run(test, out=lambda text: None, clear_globs=False)
+            results = runner.run(test, out=lambda text: None, clear_globs=False)
+        after(position, not results.failed)
     scope.clear()  # Pipelines that the examples left running stop here.
     return runner.mishaps

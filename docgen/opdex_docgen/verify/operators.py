@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from opdex import examples
 from opdex.runtime import MissingDependencyError, gpu, observe
 from opdex.schema import InputRecord, OpdexError, OperatorRecord, Registry
 from opdex.schema.errors import did_you_mean
@@ -13,7 +12,7 @@ from opdex.schema.records import Location
 from opdex_docgen.findings import Finding, file_of
 
 from .claims import Lie
-from .examples import run_examples
+from .examples import example_setting, run_examples
 from .exercise import Exercise
 from .trial import Trial
 
@@ -57,7 +56,7 @@ def verify_operator(registry: Registry, name: str) -> Result:
     """Run an operator's examples, then hold its outputs against its docs on each device that this machine has."""
     record = registry[name]
     result = Result(name)
-    with _reachable(registry).collecting(), examples.sample_folder():
+    with example_setting(registry):
         with observe.recording() as calls:
             mishaps = run_examples(record)
         trials = _distinct([Trial.of(call) for call in list(calls) if call.operator == name])
@@ -109,16 +108,6 @@ def _distinct(trials: Sequence[Trial]) -> list[Trial]:
         (repeats if key in seen else new).append(trial)
         seen.add(key)
     return [*new, *repeats[:MAX_CALLS]]
-
-
-def _reachable(registry: Registry) -> Registry:
-    """Return a source's operators with those that it imported from its sibling modules, which examples may call."""
-    reachable = Registry(library=registry.library)
-    for holder in (*{id(each.registry): each.registry for each in registry.declarations.values()}.values(), registry):
-        for name, declaration in holder.declarations.items():
-            reachable.put(holder[name])
-            reachable.declarations[name] = declaration
-    return reachable
 
 
 def _finding_of(registry: Registry, record: OperatorRecord, lie: Lie) -> Finding:

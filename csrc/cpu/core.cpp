@@ -1,5 +1,6 @@
 // What all extension modules share: the thread pool, recycled memory, and the staging of uploads.
 #include <opdex/kernel.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <deque>
@@ -60,26 +61,41 @@ class Recycler {
   size_t spare_bytes_ = 0;
 };
 
+constexpr const char* kRecycled = "opdex.recycled";
 Recycler& recycler = *new Recycler;
 
 py::array recycled_bytes(int64 bytes, size_t limit) {
   recycler.limit = limit;
   auto* block = new Recycler::Block(recycler.take(bytes));
-  const py::capsule owner(block, [](void* pointer) {
+  const py::capsule owner(block, kRecycled, [](void* pointer) {
     const std::unique_ptr<Recycler::Block> freed(static_cast<Recycler::Block*>(pointer));
     recycler.give_back(*freed);
   });
   return py::array_t<uint8>(bytes, static_cast<uint8*>(block->data), owner);
 }
 
+// Making a thread's state takes a lock of Python's without the GIL. A child that is forked just then would wait for
+// that lock for ever, so fork() waits for this one.
+std::mutex joining_python;
+
+PyThreadState* new_thread_state() {
+  const std::lock_guard<std::mutex> lock(joining_python);
+  return PyThreadState_New(PyInterpreterState_Main());
+}
+
 // `function` catches its own exceptions.
 void call_on_threads(py::handle function, int threads) {
   parallel_for(threads, threads, kCostly, [&](int64) {
+    PyThreadState* const own = PyGILState_GetThisThreadState();
+    PyThreadState* const state = own ? own : new_thread_state();
+    if (!state) return;
     park_at_exit([&] {
-      const PyGILState_STATE state = PyGILState_Ensure();
+      PyEval_RestoreThread(state);
       PyObject* result = PyObject_CallNoArgs(function.ptr());
       result ? Py_DECREF(result) : PyErr_WriteUnraisable(function.ptr());
-      PyGILState_Release(state);
+      if (own) return void(PyEval_SaveThread());
+      PyThreadState_Clear(state);
+      PyThreadState_DeleteCurrent();
     });
   });
 }
@@ -130,6 +146,8 @@ py::tuple join_tables(const py::list& tables) {
 
 PYBIND11_MODULE(core, module) {
   using namespace opdex;
+  const auto unlock = [] { joining_python.unlock(); };
+  pthread_atfork([] { joining_python.lock(); }, unlock, unlock);
   const auto glue = py::module_::import("opdex.runtime.native.glue");
   const auto kept = [&](const char* name) { return py::object(glue.attr(name)).release().ptr(); };
   detail::core = new detail::Core{&pool::run,           kept("Batch"),         kept("SampleError"),
@@ -142,6 +160,7 @@ PYBIND11_MODULE(core, module) {
     pool::release();
   });
   module.def("recycled_bytes", &recycled_bytes);
+  module.def("is_recycled", [](py::handle owner) { return PyCapsule_IsValid(owner.ptr(), kRecycled) != 0; });
   module.def("spare_bytes", [] { return recycler.spare_bytes(); });
   module.def("release_memory", [] { recycler.trim(0); });
   module.def("gather", &gather);

@@ -26,15 +26,15 @@ py::tuple one_hot(const Call<args::OneHot>& call, const Batch& labels) {
   if (!call.on_gpu) {
     with_real_type(encoded.dtype(), [&](auto zero) {
       using Out = decltype(zero);
-      const Out on = convert<Out>(call->on_value.as_float()), off = convert<Out>(call->off_value.as_float());
+      const Out on = fill_as<Out>(call->on_value.as_float()), off = fill_as<Out>(call->off_value.as_float());
       call.for_each_sample(encoded.bytes(), [&](int64 sample) {
         Out* out = encoded.data<Out>(sample);
         const int64 inner = encoded.stride(sample, axis), count = labels.volume(sample);
         std::fill_n(out, count * classes, off);
         for (int64 first = 0; first < count; first += inner, out += classes * inner) {
           for (int64 place = 0; place < inner; ++place) {
-            const int64 label = read_as<int64>(labels.data(sample), labels.dtype(), first + place);
-            if (label >= 0 && label < classes) out[label * inner + place] = on;
+            const double label = read_as<double>(labels.data(sample), labels.dtype(), first + place);
+            if (label > -1 && label < classes) out[int64(label) * inner + place] = on;
           }
         }
       });

@@ -46,6 +46,13 @@ struct float16 {
   uint16 bits;
 };
 
+template <class Part>
+struct alignas(2 * sizeof(Part)) Complex {
+  Part real, imaginary;
+};
+using complex64 = Complex<float>;
+using complex128 = Complex<double>;
+
 // In the order of opdex.schema.values.DTYPES.
 enum class DType : int64 {
   bool_,
@@ -89,8 +96,6 @@ constexpr T kLowest = T(T(-1) < T(0) ? ~uint64(kHighest<T>) : 0);
 
 namespace detail {
 
-constexpr float kHighestHalf = 65504.0f;
-
 OPDEX_INLINE float from_half(float16 half) {
 #ifdef __CUDA_ARCH__
   float value;
@@ -105,22 +110,28 @@ OPDEX_INLINE float from_half(float16 half) {
 #endif
 }
 
-// Rounds to the nearest, ties to even. What is too large, infinity too, becomes the largest finite number.
+// Rounds to the nearest, ties to even.
 OPDEX_INLINE float16 to_half(float value) {
 #ifdef __CUDA_ARCH__
   float16 half;
-  value = value > kHighestHalf ? kHighestHalf : value < -kHighestHalf ? -kHighestHalf : value;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
   return half;
 #else
   const uint32 bits = bit_cast<uint32>(value), whole = bits & 0x7fffffff;
-  const uint32 magnitude = lesser(whole, bit_cast<uint32>(kHighestHalf));
+  const uint32 magnitude = lesser(whole, bit_cast<uint32>(65536.0f));
   // Adding 0.5 lets the hardware round a subnormal result into the low bits.
   const uint32 subnormal = bit_cast<uint32>(bit_cast<float>(magnitude) + 0.5f) - bit_cast<uint32>(0.5f);
   const uint32 normal = (magnitude - (112u << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
   const uint32 result = whole > 0x7f800000 ? 0x7e00 : magnitude < (113u << 23) ? subnormal : normal;
   return {uint16(result | (bits >> 16 & 0x8000))};
 #endif
+}
+
+// Rounding twice could land on a tie that is none. An odd last bit on the way keeps the inexactness in sight.
+OPDEX_INLINE float16 to_half(double value) {
+  const float rounded = float(value);
+  const uint32 went_outward = value < 0 ? rounded < value : rounded > value;
+  return to_half(bit_cast<float>((bit_cast<uint32>(rounded) - went_outward) | uint32(rounded != value)));
 }
 
 template <class Out, class In>
@@ -140,7 +151,7 @@ OPDEX_INLINE Out round_to_integer(In value) {
 
 }  // namespace detail
 
-// Returns the nearest value that Out can hold. Halves round away from zero, and NaN is 0 as an integer.
+// Returns the nearest value that Out can hold. An integer saturates, rounds halves away from zero, and is 0 for NaN.
 template <class Out, class In>
 OPDEX_INLINE Out convert(In value) {
   if constexpr (kSame<Out, In>) {
@@ -148,7 +159,9 @@ OPDEX_INLINE Out convert(In value) {
   } else if constexpr (kSame<In, float16>) {
     return convert<Out>(detail::from_half(value));
   } else if constexpr (kSame<Out, float16>) {
-    return detail::to_half(float(value));
+    return kSame<In, double> ? detail::to_half(double(value)) : detail::to_half(float(value));
+  } else if constexpr (kSame<Out, bool> && kIsFloat<In>) {
+    return !(value > In(-0.5) && value < In(0.5));
   } else if constexpr (kSame<Out, bool> || kSame<In, bool> || kIsFloat<Out>) {
     return Out(value);
   } else if constexpr (kIsFloat<In>) {
@@ -158,6 +171,12 @@ OPDEX_INLINE Out convert(In value) {
     constexpr In high = In(lesser<uint64>(kHighest<In>, kHighest<Out>));
     return Out(lesser(greater(value, low), high));
   }
+}
+
+// For an argument that is to fill an array: an integer drops the fraction.
+template <class Out>
+OPDEX_INLINE Out fill_as(double value) {
+  return convert<Out>(kIsFloat<Out> || kSame<Out, float16> || kSame<Out, bool> ? value : trunc(value));
 }
 
 // Returns an element of an array whose real type is known only at run time. Inner loops should be templates instead.

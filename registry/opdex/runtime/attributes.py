@@ -10,6 +10,10 @@ class Layout(str):
         return str(self)
 
 
+NO_LAYOUT = Layout("")
+"""A kernel gives its output this layout to keep it from inheriting one."""
+
+
 class Shape(tuple[int, ...]):
     __slots__ = ()
 

@@ -13,6 +13,7 @@ from opdex.schema.wording import join_words
 
 from . import gpu, observe
 from .arguments import Checker
+from .attributes import NO_LAYOUT
 from .batch import Batch
 from .context import Context
 from .errors import MissingDependencyError, OperatorError, SampleError
@@ -115,7 +116,9 @@ class Invocation:
                 raise TypeError(f"its kernel must return a Batch of {context.size} samples for each output.")
             if batch.device != self.place:
                 batch = gpu.upload(batch) if self.place == "gpu" else gpu.download(batch)
-            if not batch._layout and (layout := output_layout(declared.shape, batch.ndim, *first)):
+            if batch._layout is NO_LAYOUT:
+                batch._layout = ""
+            elif not batch._layout and (layout := output_layout(declared.shape, batch.ndim, *first)):
                 if any(batch is given for given in inputs):
                     batch = batch.with_layout(layout)
                 batch._layout = layout

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import weakref
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -21,8 +20,6 @@ MAX_SPARE_BYTES = 1 << 30
 # Below this size, the C library recycles memory by itself.
 _MIN_RECYCLED_BYTES = 1 << 17
 _MAX_BYTES = 1 << 48
-
-_recycled: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 
 
 def array_module(device: Place) -> Any:
@@ -43,14 +40,13 @@ def empty(shape: int | tuple[int, ...], dtype: np.dtype[Any], device: Place) -> 
         block = _native.core.recycled_bytes(size, MAX_SPARE_BYTES)
     except MemoryError:
         raise MemoryError(f"cannot allocate {size} bytes for a batch of {dtype} with shape {shape}.") from None
-    _recycled[id(block)] = block
     return np.ndarray(shape, dtype, block)
 
 
 def owns_memory(array: Array) -> bool:
     """Tell whether an array's memory was allocated for it, and is not a file's or another library's."""
     if isinstance(array, np.ndarray):
-        return array.flags.owndata or id(array) in _recycled
+        return array.flags.owndata or bool(_native.core.is_recycled(array.base))
     return type(array.data.mem).__name__ in ("PooledMemory", "Memory")
 
 

@@ -99,7 +99,7 @@ _loans: weakref.WeakValueDictionary[int, _Loan] = weakref.WeakValueDictionary()
 def behind_loan(array: Any) -> Any:
     """Return the array that `lent` made this one of, or None."""
     loan = _loans.get(id(array.data.mem))
-    return loan and loan.array
+    return None if loan is None else loan.array
 
 
 def lent(array: Any, reader: int, home: int | None, *, is_foreign: bool = False) -> Any:

@@ -1,5 +1,5 @@
 """Operators on arrays of any shape."""
 
-from . import one_hot
+from . import cast, flip, join, normalize, one_hot, pad, reshape, slice, transpose
 
-__all__ = ["one_hot"]
+__all__ = ["cast", "flip", "join", "normalize", "one_hot", "pad", "reshape", "slice", "transpose"]

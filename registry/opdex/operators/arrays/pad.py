@@ -1,0 +1,49 @@
+from collections.abc import Sequence
+
+from opdex import _native
+from opdex.runtime import Batch
+from opdex.schema import Input, Operator, Output, arg
+
+from .moves import finished
+
+
+class Pad(Operator, name="pad", since="0.1"):
+    """Extend samples at the end of their axes, by default to the largest in the batch.
+
+    >>> dynamic.pad(dynamic.batch([[1, 2, 3], [4]]), fill_value=-1).tolist()
+    [[1, 2, 3], [4, -1, -1]]
+    >>> dynamic.pad([1, 2, 3], align=4).tolist()
+    [1, 2, 3, 0]
+
+    An image made square:
+
+    >>> image = dynamic.decoders.image(np.fromfile("images/mountains/1.jpg", np.uint8))
+    >>> dynamic.pad(image, axis_names="HW", shape=[300, 300], fill_value=128).shape
+    (300, 300, 3)
+    """
+
+    data = Input("The samples to extend.", shape="...")
+    fill_value: float = arg("Value of the new elements.", default=0.0, tensor=True)
+    axes: Sequence[int] | None = arg(
+        "The padded axes by number, where -1 is the last. Left out, all are padded.", default=None, tensor=True
+    )
+    axis_names: str | None = arg("The padded axes by their letters in the layout, in place of `axes`.", default=None)
+    shape: Sequence[int] | None = arg(
+        "Least extent of each padded axis, where -1 or 0 is the largest in the batch. Nothing is ever cut off.",
+        default=None,
+        unit="elements",
+        tensor=True,
+    )
+    align: Sequence[int] | None = arg(
+        "Round each padded extent up to a multiple of this: one number for all, or one for each.",
+        default=None,
+        unit="elements",
+        range=(1, None),
+        tensor=True,
+    )
+    padded = Output("Each sample, followed by the new elements.", dtype="data", shape="...")
+
+
+@Pad.kernel("cpu", "gpu", batch=True)
+def pad(op: Pad, data: Batch) -> Batch:
+    return finished(_native.arrays.pad(op, data))

@@ -1,0 +1,93 @@
+from collections.abc import Sequence
+from typing import Literal
+
+from opdex import _native, types
+from opdex.runtime import Batch
+from opdex.schema import Deprecated, Input, Operator, Output, arg
+
+from .dtypes import REAL
+from .moves import finished
+
+Policy = Literal[
+    "error", "trim_to_shape", "pad", "constant", "edge", "clamp", "reflect", "reflect_1001", "reflect_101", "wrap"
+]
+
+
+class Slice(Operator, name="slice", since="0.1"):
+    """Cut a box out of each sample.
+
+    Give the box with a start and an end or shape, each in elements or as a fraction of the extent; or give it with
+    the inputs `anchor` and `extents`. Each has one number for each sliced axis. Without `axes` and `axis_names`,
+    those are the width and then the height, or the axes 1 and 0 of an input without a layout.
+
+    >>> dynamic.slice([[1, 2, 3], [4, 5, 6]], start=[1], shape=[2], axes=[1]).tolist()
+    [[2, 3], [5, 6]]
+    >>> dynamic.slice([1, 2, 3], start=-2, end=4, axes=0, out_of_bounds_policy="edge").tolist()
+    [1, 1, 1, 2, 3, 3]
+    >>> dynamic.slice([1, 2, 3, 4], [0.5], [0.25], axes=0).tolist()
+    [3]
+
+    A part of an image, by the names of its axes:
+
+    >>> image = dynamic.decoders.image(np.fromfile("images/balloons/1.jpg", np.uint8))
+    >>> dynamic.slice(image, rel_start=[0.1, 0.2], rel_shape=[0.7, 0.6], axis_names="HW").shape
+    (140, 180, 3)
+    """
+
+    data = Input("The samples to cut from.", shape="...")
+    anchor = Input("Where the box starts on each sliced axis.", dtype=REAL, optional=True, on_cpu=True)
+    extents = Input("How long the box is on each sliced axis.", dtype=REAL, optional=True, on_cpu=True)
+    start: Sequence[int] | None = arg(
+        "First place inside the box. A negative one lies before the sample. Left out, it is 0.",
+        default=None,
+        unit="elements",
+        tensor=True,
+    )
+    rel_start: Sequence[float] | None = arg("`start` as a fraction of the sample's extent.", default=None, tensor=True)
+    end: Sequence[int] | None = arg(
+        "First place past the box. Left out, the box reaches the end of the sample.",
+        default=None,
+        unit="elements",
+        tensor=True,
+    )
+    rel_end: Sequence[float] | None = arg("`end` as a fraction of the sample's extent.", default=None, tensor=True)
+    shape: Sequence[int] | None = arg(
+        "Extents of the box, in place of `end`.", default=None, unit="elements", range=(0, None), tensor=True
+    )
+    rel_shape: Sequence[float] | None = arg(
+        "`shape` as a fraction of the sample's extent.", default=None, range=(0, None), tensor=True
+    )
+    axes: Sequence[int] | None = arg(
+        "The sliced axes by number, where -1 is the last. An empty list means all.", default=None, tensor=True
+    )
+    axis_names: str | None = arg("The sliced axes by their letters in the layout, in place of `axes`.", default=None)
+    normalized_anchor: bool = arg("Floats in `anchor` are fractions of the sample's extent.", default=True)
+    normalized_shape: bool = arg("Floats in `extents` are fractions of the sample's extent.", default=True)
+    out_of_bounds_policy: Policy = arg(
+        """What happens where the box sticks out of the sample. The patterns show what comes before ``abc``.
+
+        - ``"error"``: the sample is refused.
+        - ``"trim_to_shape"``: the box shrinks.
+        - ``"pad"`` or ``"constant"``: `fill_values` fill the gap.
+        - ``"edge"`` or ``"clamp"``: ``aa|abc``.
+        - ``"reflect"`` or ``"reflect_1001"``: ``ba|abc``.
+        - ``"reflect_101"``: ``cb|abc``.
+        - ``"wrap"``: ``bc|abc``.
+        """,
+        default="error",
+    )
+    fill_values: Sequence[float] = arg("What to pad with: one value, or one for each channel.", default=(0.0,))
+    dtype: types.DType | None = arg(
+        "Element type of the output, converted as by `cast`. Left out, that of the input.",
+        default=None,
+        formerly="output_dtype",
+    )
+    image_type: types.ImageType | None = arg(
+        "Has no effect.", default=None, deprecated=Deprecated("0.1", reason="Slicing does not depend on the colors.")
+    )
+    box = Output("The chosen part, with as many axes as the input.", dtype="dtype | data", shape="...")
+
+
+@Slice.kernel("cpu", "gpu", batch=True)
+def slice_(op: Slice, data: Batch, *box: Batch) -> Batch:
+    return finished(_native.arrays.slice(op, data, box))

@@ -1,0 +1,95 @@
+"""Random numbers. Both devices draw the same ones."""
+
+from collections.abc import Sequence
+
+from opdex import _native, types
+from opdex.runtime import Batch
+from opdex.runtime.native import THREADS, CudaKernel, grid_for
+from opdex.schema import Alias, Deprecated, Input, Output, RandomOperator, arg
+
+_KERNELS = {name: CudaKernel("random.cu", name) for name in ("uniform", "normal", "coin_flip")}
+_RETIRED = Deprecated("0.1")
+
+
+class Distribution(RandomOperator):
+    shape_like = Input("Gives the output its shape and layout. Its values are not read.", shape="...", optional=True)
+    shape: Sequence[int] | None = arg(
+        "Extents of the output. Without this and `shape_like`, each sample is one number.",
+        default=None,
+        unit="elements",
+        range=(0, None),
+        tensor=True,
+    )
+
+
+def _drawn(op: Distribution, name: str, like: Batch | None) -> Batch:
+    drawn: Batch
+    drawn, keys = getattr(_native.random, name)(op, like, op.context.key, op.context.origin.indices)
+    if drawn.device == "gpu":
+        _KERNELS[name](grid_for(drawn, 16 * THREADS), THREADS, op, keys, drawn, Out=drawn.dtype)
+    return drawn
+
+
+class Uniform(Distribution, name="random.uniform", since="0.1", aliases=[Alias("uniform", _RETIRED)]):
+    """Draw numbers that are spread evenly over a range, or over a list of values.
+
+    >>> angles = np.asarray(dynamic.random.uniform(range=[-10, 10], shape=[100]))
+    >>> bool(((-10 <= angles) & (angles < 10)).all())
+    True
+    >>> dynamic.random.uniform(values=[2, 4, 8], dtype=types.INT32).item() in (2, 4, 8)
+    True
+    """
+
+    range: Sequence[float] = arg(
+        "Lower and upper end. The upper is excluded, unless rounding to an integer type or float16 reaches it: for "
+        "integers that are all equally likely, use `values`.",
+        default=(-1.0, 1.0),
+        tensor=True,
+    )
+    values: Sequence[float] | None = arg("The numbers to pick from, in place of `range`.", default=None, tensor=True)
+    dtype: types.DType = arg("Element type of the output, converted as by `cast`.", default=types.FLOAT)
+    numbers = Output("Independent draws.", dtype="dtype", shape="...")
+
+
+@Uniform.kernel("cpu", "gpu", batch=True)
+def uniform(op: Uniform, shape_like: Batch | None = None) -> Batch:
+    if op.values is not None and "range" in op.context.given:
+        raise ValueError("give `range` or `values`, not both.")
+    return _drawn(op, "uniform", shape_like)
+
+
+class Normal(Distribution, name="random.normal", since="0.1", aliases=[Alias("normal_distribution", _RETIRED)]):
+    """Draw numbers from a normal distribution.
+
+    >>> noise = dynamic.random.normal(np.zeros((100, 100)), mean=5, stddev=0.1)
+    >>> noise.shape, round(float(np.mean(np.asarray(noise))), 1)
+    ((100, 100), 5.0)
+    """
+
+    mean: float = arg("Center of the distribution.", default=0.0, tensor=True)
+    stddev: float = arg("Its standard deviation.", default=1.0, range=(0, None), tensor=True)
+    dtype: types.DType = arg("Element type of the output, converted as by `cast`.", default=types.FLOAT)
+    numbers = Output("Independent draws.", dtype="dtype", shape="...")
+
+
+@Normal.kernel("cpu", "gpu", batch=True)
+def normal(op: Normal, shape_like: Batch | None = None) -> Batch:
+    return _drawn(op, "normal", shape_like)
+
+
+class CoinFlip(Distribution, name="random.coin_flip", since="0.1", aliases=[Alias("coin_flip", _RETIRED)]):
+    """Draw ones and zeros, such as to choose which samples to mirror.
+
+    >>> heads = dynamic.random.coin_flip(probability=0.2, shape=[10000])
+    >>> round(float(np.mean(np.asarray(heads))), 1)
+    0.2
+    """
+
+    probability: float = arg("Chance of a 1.", default=0.5, range=(0, 1), tensor=True)
+    dtype: types.DType = arg("Element type of the output.", default=types.INT32)
+    outcomes = Output("Independent draws, each 1 or 0.", dtype="dtype", shape="...")
+
+
+@CoinFlip.kernel("cpu", "gpu", batch=True)
+def coin_flip(op: CoinFlip, shape_like: Batch | None = None) -> Batch:
+    return _drawn(op, "coin_flip", shape_like)

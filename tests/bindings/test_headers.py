@@ -1,0 +1,115 @@
+import subprocess
+
+import pytest
+
+from opdex.runtime.native import include_dir
+from tests.native.nvrtc import compile_cuda
+from tests.support import ROOT, require, require_program, run_opdex
+
+DECLARATION = '''
+from collections.abc import Callable, Sequence
+from typing import Literal
+from opdex.schema import Input, Operator, Output, arg
+
+class Dim(Operator, name="acme.dim"):
+    """Darken."""
+    image = Input("In.")
+    {field}
+    result = Output("Out.")
+'''
+LEVEL = 'level: int = arg("How much darker.", default=3, unit="levels", range=(0, 9), tensor=True)'
+KERNEL = """
+#include "acme.dim.h"
+#ifdef __CUDACC__
+extern "C" __global__
+#endif
+void dim(opdex::Rows<opdex::args::acme::Dim> arguments, float* pixels) { pixels[0] -= arguments[0].level.as_int(); }
+"""
+
+
+def generate(folder, field=LEVEL, *options):
+    (folder / "acme.py").write_text(DECLARATION.format(field=field))
+    return run_opdex("bindings", folder / "acme.py", "-o", folder, *options)
+
+
+def cpp_errors(path):
+    command = [require_program("c++"), "-std=c++17", "-Wall", "-Werror", "-fsyntax-only", "-xc++", f"-I{include_dir()}"]
+    return subprocess.run([*command, path], capture_output=True, text=True).stderr
+
+
+def cuda_errors(path):
+    try:
+        compile_cuda(path, {})
+    except require("cupy.cuda.compiler").CompileException as error:
+        return str(error)
+    return ""
+
+
+@pytest.mark.parametrize("errors", [cpp_errors, cuda_errors])
+@pytest.mark.parametrize(
+    ("field", "complaint"),
+    [
+        (LEVEL, None),
+        (LEVEL.replace("level:", "amount:"), "level"),
+        (LEVEL.replace(": int", ": float"), "as_int"),
+        (LEVEL.replace(": int", ": Sequence[int]"), "as_int"),
+        ('level: bool = arg("Darken at all.")', "as_int"),
+        ('level: int | None = arg("How much.", default=None)', "as_int"),
+    ],
+    ids=["unchanged", "renamed", "float", "list", "bool", "optional"],
+)
+def test_renaming_or_retyping_an_argument_stops_its_kernel_from_compiling(tmp_path, errors, field, complaint):
+    assert generate(tmp_path, field).exit_code == 0
+    (tmp_path / "dim.cu").write_text(KERNEL)
+    found = errors(tmp_path / "dim.cu")
+    assert complaint in found if complaint else found == ""
+
+
+def test_a_member_carries_its_doc_and_facts(tmp_path):
+    generate(tmp_path)
+    text = (tmp_path / "acme.dim.h").read_text()
+    assert text.startswith("// Generated")
+    facts = "Default: 3. Unit: levels. Range: 0 to 9. May differ from sample to sample."
+    assert f"  // How much darker.\n  // {facts}\n  ::opdex::Int level;" in text
+
+
+@pytest.mark.parametrize("errors", [cpp_errors, cuda_errors])
+def test_awkward_docs_names_and_choices_stay_text(tmp_path, errors):
+    fields = [
+        r"""level: int = arg('Ends */ here\r#error no\x00\u202e\n#include <none>\n\nC:\\')""",
+        'default: Literal["3d", "a b", "a-b", "", "new", "\\"?\\\\", "é", 1, -1] = arg("Ends in ??/")',
+        'Default: Literal["x"] = arg("Named like the type of another.")',
+        'Dim: int = arg("Named like the struct.")',
+        'callback: Callable[[], None] = arg("Only for Python.")',
+    ]
+    assert generate(tmp_path, "\n    ".join(fields)).exit_code == 0
+    (tmp_path / "dim.cu").write_text(KERNEL)
+    assert errors(tmp_path / "dim.cu") == ""
+    assert "Only Python sees: callback." in (tmp_path / "acme.dim.h").read_text()
+
+
+def test_check_reports_stale_and_leftover_headers_and_writes_nothing(tmp_path):
+    generate(tmp_path)
+    assert generate(tmp_path, LEVEL, "--check").exit_code == 0
+    before = (tmp_path / "acme.dim.h").read_text()
+    (tmp_path / "gone.h").write_text(before)
+    (tmp_path / "mine.h").write_text("// Written by hand.")
+    result = generate(tmp_path, LEVEL.replace(": int", ": float"), "--check")
+    assert result.exit_code == 1
+    assert "+  ::opdex::Float level;" in result.output and "gone.h belongs to no operator" in result.output
+    assert (tmp_path / "acme.dim.h").read_text() == before
+    generate(tmp_path)
+    assert sorted(path.name for path in tmp_path.glob("*.h")) == ["acme.dim.h", "all-operators.h", "mine.h"]
+
+
+@pytest.mark.parametrize(("source", "module"), [("opdex", "opdex"), ("onnx", "onnx"), ("dali", "nvidia.dali")])
+def test_the_headers_of_a_whole_registry_compile(tmp_path, source, module):
+    require(module)
+    assert run_opdex("bindings", source, "-o", tmp_path).exit_code == 0
+    (tmp_path / "all.cpp").write_text('#include "all-operators.h"\n')
+    assert cpp_errors(tmp_path / "all.cpp") == ""
+
+
+def test_the_committed_headers_are_fresh():
+    result = run_opdex("bindings", "opdex", "-o", ROOT / "csrc/include/opdex/args", "--check")
+    assert result.exit_code == 0, result.output

@@ -1,0 +1,175 @@
+"""Random calls of the array operators, which DALI, NumPy and the GPU are all held against."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from opdex import dynamic
+from tests.arrays import ragged, random_array
+
+NUMBERS = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64", "float32", "float64"]
+REAL = [*NUMBERS, "float16", "bool"]
+POLICIES = ["pad", "trim_to_shape", "edge", "reflect", "reflect_101", "wrap"]
+SIZE = 4
+
+
+class Case(NamedTuple):
+    inputs: list
+    arguments: dict
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def any_batch(rng, dtypes, ndim=None, layout=None, least=1):
+    """Return a batch that is dense or ragged, with axes that are short, long, or of extent 1."""
+    ndim = int(rng.integers(1, 5)) if ndim is None else ndim
+    longest = [1, 300, 90, 24, 9, 6][ndim]
+    extents = [pick(rng, [(least, longest), (least, longest), 1, 3, longest]) for _ in range(ndim)]
+    return ragged(rng, extents, pick(rng, dtypes), layout, SIZE)
+
+
+def per_sample(values, dtype):
+    return dynamic.batch([np.array(value, dtype) for value in values])
+
+
+def some_axes(rng, ndim):
+    return [int(axis - ndim * rng.integers(2)) for axis in rng.permutation(ndim)[: rng.integers(1, ndim + 1)]]
+
+
+def cast(rng):
+    return Case([any_batch(rng, REAL)], {"dtype": np.dtype(pick(rng, REAL))})
+
+
+def flip(rng):
+    layout = pick(rng, ["HWC", "HWC", "CHW", "FHWC", "DHWC", "FCHW", "CDHW", "FDHWC", "FCDHW"])
+    flags = {name: per_sample(rng.integers(2, size=SIZE), "int32") for name in ("horizontal", "vertical", "depthwise")}
+    extents = [(1, 4) if axis == "C" else (1, 40 if axis == "W" else 7) for axis in layout]
+    return Case([ragged(rng, extents, pick(rng, NUMBERS), layout, SIZE)], pick(rng, [flags, {}, {"vertical": 1}]))
+
+
+def transpose(rng):
+    ndim = int(rng.integers(1, 6))
+    arguments = {"perm": rng.permutation(ndim).tolist(), "transpose_layout": bool(rng.integers(2))}
+    return Case([any_batch(rng, REAL, ndim, "FDHWC"[-ndim:])], pick(rng, [arguments, arguments, {}]))
+
+
+def reshape(rng):
+    choices = [{"shape": [-1]}, {"rel_shape": [1, -1]}, {"src_dims": [2, 0, 1]}, {"layout": "ABC"}]
+    choices += [{"src_dims": [0, -1, 1, 2], "layout": "ABCD"}, {"shape": [1, -1, 1]}]
+    return Case([any_batch(rng, REAL, 3, "HWC")], pick(rng, choices))
+
+
+def slice_(rng):
+    ndim = int(rng.integers(1, 5))
+    data = any_batch(rng, ["uint8", "int16", "int32", "int64", "float32", "float16"], ndim, "DHWC"[-ndim:])
+    axes = some_axes(rng, ndim)
+    count = len(axes)
+    arguments = {"axes": axes, "out_of_bounds_policy": pick(rng, POLICIES), "fill_values": [7.0]}
+    if data.dtype == np.uint8:
+        arguments["dtype"] = np.dtype(pick(rng, ["uint8", "float32", "float16"]))
+    channels = {shape[-1] for shape in data.shape}
+    if len(channels) == 1 and not {-1, ndim - 1} & set(axes):
+        arguments["fill_values"] = [float(value % 100) for value in range(1, channels.pop() + 1)]
+
+    def fractions(low, high):
+        return (rng.integers(low, high, (SIZE, count)) / 20).astype(np.float32)
+
+    def whole(low, high):
+        return rng.integers(low, high, (SIZE, count), np.int32)
+
+    if rng.integers(4) == 0:
+        box = pick(rng, [(fractions(-4, 10), fractions(1, 25)), (whole(-4, 4), whole(1, 12))])
+        return Case([data, *map(dynamic.batch, box)], arguments)
+    bounds = pick(
+        rng,
+        [
+            {"start": whole(-9, 3), "shape": whole(1, 20)},
+            {"start": whole(-3, 1), "end": whole(1, 20)},
+            {"rel_start": fractions(-5, 10), "rel_end": fractions(10, 25)},
+            {"rel_start": fractions(-5, 10), "rel_shape": fractions(1, 20)},
+            {"rel_start": fractions(0, 10), "shape": whole(1, 9)},
+            {"start": whole(0, 2), "rel_shape": fractions(1, 20)},
+        ],
+    )
+    varies = rng.integers(2)
+    return Case([data], arguments | {k: dynamic.batch(v) if varies else v[0].tolist() for k, v in bounds.items()})
+
+
+def pad(rng):
+    data = any_batch(rng, [*NUMBERS[:-1], "float16"])
+    axes = some_axes(rng, data.ndim)
+    options = {"shape": rng.integers(-1, 12, len(axes)).tolist(), "align": rng.integers(1, 5, len(axes)).tolist()}
+    chosen = {name: value for name, value in options.items() if rng.integers(2)}
+    fill = pick(rng, [0.0, 5.5, per_sample(rng.integers(100, size=SIZE), "float32")])
+    return Case([data], pick(rng, [{}, {"axes": axes, "fill_value": fill, **chosen}]))
+
+
+def _joined(rng, is_new):
+    first = any_batch(rng, REAL)
+    axis = int(rng.integers(first.ndim + is_new))
+
+    def other():
+        shapes = first.shapes.copy()
+        if not is_new:
+            shapes[:, axis] = rng.integers(0, 4, SIZE)
+        return dynamic.batch([random_array(rng, shape, first.dtype) for shape in shapes])
+
+    return Case([first, *(other() for _ in range(rng.integers(3)))], {"axis": axis})
+
+
+def one_hot(rng):
+    shape = rng.integers(2, 6, rng.integers(3))
+    labels = dynamic.batch([np.asarray(rng.integers(-1, 6, shape), "int32") for _ in range(SIZE)])
+    arguments = {"num_classes": 5, "axis": int(rng.integers(len(shape) + 1)), "on_value": 3.5, "off_value": 1.0}
+    return Case([labels], arguments | {"dtype": np.dtype(pick(rng, NUMBERS))})
+
+
+def normalize(rng):
+    data = any_batch(rng, ["uint8", "int16", "float32"], least=2)
+    axes = sorted(axis % data.ndim for axis in some_axes(rng, data.ndim))
+    kept = data.shapes.copy()
+    kept[:, axes] = 1
+    arguments = {
+        "axes": axes,
+        "epsilon": pick(rng, [0.01, 2.0]),
+        "scale": 20.0,
+        "shift": 3.0,
+        "ddof": int(rng.integers(2)),
+    }
+    if (kept == kept[0]).all() and rng.integers(2):
+        return Case([data], arguments | {"batch": True})
+    for name in ("mean", "stddev"):
+        given = pick(rng, [None, None, 9.0, dynamic.batch([rng.uniform(5, 9, row).astype("f4") for row in kept])])
+        arguments |= {} if given is None else {name: given}
+    if all(isinstance(arguments.get(name), float) for name in ("mean", "stddev")):
+        del arguments["axes"]
+    return Case([data], arguments)
+
+
+CASES = {
+    "cast": cast,
+    "cat": lambda rng: _joined(rng, False),
+    "flip": flip,
+    "normalize": normalize,
+    "one_hot": one_hot,
+    "pad": pad,
+    "reshape": reshape,
+    "slice": slice_,
+    "stack": lambda rng: _joined(rng, True),
+    "transpose": transpose,
+}
+
+
+def stored_arrays(rng, dtypes, ndim, longest):
+    """Return random arrays, and the arguments of `unpack` for their bytes in any order and at any alignment."""
+    arrays, raws, starts, formats, fortran = [], [], rng.integers(0, 9, SIZE), [], rng.random(SIZE) < 0.7
+    for start, is_fortran in zip(starts, fortran, strict=True):
+        dtype = np.dtype(pick(rng, dtypes))
+        arrays.append(random_array(rng, rng.integers(1, longest, ndim), dtype))
+        formats.append(dtype.newbyteorder(pick(rng, "<>")))
+        stored = arrays[-1].astype(formats[-1]).tobytes("F" if is_fortran else "C")
+        raws.append(np.frombuffer(bytes(int(start)) + stored, np.uint8))
+    shapes = np.array([array.shape for array in arrays], np.int64)
+    return arrays, dynamic.batch(raws), (starts, shapes, formats, fortran)

@@ -1,0 +1,105 @@
+"""The array and random operators beside DALI on the CPU, and beside CuPy on the GPU."""
+
+import functools
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from opdex import dynamic
+
+from .harness import BATCH_SIZE, Contest, benchmark
+from .images import GPU_BATCH_SIZE, beside_dali
+
+Call = Callable[[Any, Any, Any], Any]
+"""Takes `fn`, `types` and the samples."""
+
+CALLS: dict[str, tuple[str, Call]] = {
+    "cast to float32": ("uint8", lambda fn, types, x: fn.cast(x, dtype=types.FLOAT)),
+    "cast to uint8": ("float32", lambda fn, types, x: fn.cast(x, dtype=types.UINT8)),
+    "flip": ("uint8", lambda fn, types, x: fn.flip(x)),
+    "flip vertically": ("float32", lambda fn, types, x: fn.flip(x, horizontal=0, vertical=1)),
+    "transpose to planes": ("uint8", lambda fn, types, x: fn.transpose(x, perm=[2, 0, 1])),
+    "transpose H and W": ("float32", lambda fn, types, x: fn.transpose(x, perm=[1, 0, 2])),
+    "reshape": ("uint8", lambda fn, types, x: fn.reshape(x, shape=[-1, 3])),
+    "slice": ("uint8", lambda fn, types, x: fn.slice(x, rel_start=[0.1, 0.1], rel_shape=[0.7, 0.7])),
+    "pad": ("uint8", lambda fn, types, x: fn.pad(x)),
+    "cat": ("uint8", lambda fn, types, x: fn.cat(x, x, axis=1)),
+    "stack last": ("uint8", lambda fn, types, x: fn.stack(x, x, axis=3)),
+    "one_hot": ("uint8", lambda fn, types, x: fn.one_hot(x, num_classes=4, dtype=types.UINT8)),
+    "normalize channels": ("uint8", lambda fn, types, x: fn.normalize(x, axes=[0, 1])),
+    "normalize all": ("float32", lambda fn, types, x: fn.normalize(x)),
+    "normalize pixels": ("float32", lambda fn, types, x: fn.normalize(x, axes=[2])),
+    "normalize, given": ("uint8", lambda fn, types, x: fn.normalize(x, mean=128.0, stddev=64.0)),
+    "random.uniform": ("uint8", lambda fn, types, x: fn.random.uniform(x)),
+    "random.normal": ("uint8", lambda fn, types, x: fn.random.normal(x)),
+    "random.coin_flip": ("uint8", lambda fn, types, x: fn.random.coin_flip(x)),
+}
+
+
+def images(count: int, side: int, dtype: str) -> list[Any]:
+    rng = np.random.default_rng(0)
+    return [rng.integers(4, size=(*rng.integers(side // 2, side, 2), 3)).astype(dtype) for _ in range(count)]
+
+
+def on_cpu(dtype: str, call: Call, side: int, scratch: Path) -> Iterator[Contest]:
+    samples = images(BATCH_SIZE, side, dtype)
+
+    def build(library: Any) -> Any:
+        source = library.fn.external_source(lambda: samples, layout="HWC", no_copy=True)
+        return call(library.fn, library.types, source)
+
+    yield beside_dali(build)
+
+
+def on_gpu(dtype: str, call: Call, scratch: Path) -> Iterator[Contest]:
+    """The peer is a plain copy of as many bytes as the operator reads and writes."""
+    import cupy
+
+    from opdex import types
+
+    batch = dynamic.batch(images(GPU_BATCH_SIZE, 600, dtype), layout="HWC").gpu()
+    moved = sum(one.shapes.prod(axis=1).sum() * one.dtype.itemsize for one in (batch, call(dynamic, types, batch)))
+    size, wait = int(moved) // 2, cupy.cuda.Device().synchronize
+    source, target = cupy.cuda.alloc(size), cupy.cuda.alloc(size)
+    peers = {"a copy": lambda: (target.copy_from_device_async(source, size), wait())}
+    yield Contest(lambda: (call(dynamic, types, batch), wait()), peers, GPU_BATCH_SIZE, prefetched=0)
+
+
+for _name, _case in CALLS.items():
+    benchmark(f"arrays: {_name}, large")(functools.partial(on_cpu, *_case, 400))
+    benchmark(f"arrays: {_name}, small")(functools.partial(on_cpu, *_case, 16))
+    benchmark(f"arrays: {_name}", target=0, gpu=True)(functools.partial(on_gpu, *_case))
+
+
+@benchmark("arrays: ragged Fortran int16 to C float32", target=4, gpu=True)
+def fortran_arrays(scratch: Path) -> Iterator[Contest]:
+    import cupy
+
+    from opdex.operators.arrays.moves import unpack
+    from opdex.runtime import Batch
+    from opdex.schema import Input, Operator, Output, Registry
+    from opdex.schema.registry import OPDEX
+
+    shapes = np.random.default_rng(0).integers(300, 600, (GPU_BATCH_SIZE, 2))
+    raw = dynamic.batch([np.ones(rows * columns * 2, np.uint8) for rows, columns in shapes]).gpu()
+    stored = [
+        sample.view(np.int16).reshape(shape[::-1]).T for sample, shape in zip(raw.samples, shapes.tolist(), strict=True)
+    ]
+    wait = cupy.cuda.Device().synchronize
+    with Registry(library=OPDEX).collecting():
+
+        class Unpack(Operator, name="unpack"):
+            """Do what decoders.numpy does once the bytes are on the device."""
+
+            data = Input("Bytes.")
+            arrays = Output("Arrays.")
+
+        @Unpack.kernel("gpu", batch=True)
+        def kernel(op: Unpack, data: Batch) -> Batch:
+            return unpack(op, data, 0, shapes, np.dtype(np.int16), True, np.dtype(np.float32))
+
+        operator = getattr(dynamic, Unpack.__name__.lower())
+    peers = {"CuPy": lambda: ([array.astype(np.float32, order="C") for array in stored], wait())}
+    yield Contest(lambda: (operator(raw), wait()), peers, GPU_BATCH_SIZE, prefetched=0)

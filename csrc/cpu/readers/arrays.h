@@ -60,6 +60,11 @@ class StoredArrays {
     Batch output = Batch::empty(headers_.size(), extents_.data(), ndim(), dtype_, false);
     for_each_sample(output.size(), threads_, sources_.cost(output.bytes()), [&](int64 place) {
       const NpyHeader& header = headers_[place];
+      // Planning a move takes as long as copying a small array.
+      if (const bool is_whole = fills_.empty(); is_whole && is_stored_as(header, dtype_)) {
+        sources_.read(place, header.data_offset, header.data_bytes, output.data(place));
+        return sources_.finish(place);
+      }
       const bool is_in_memory = sources_.is_in_memory(place);
       View view;
       view_stored(view, header, is_in_memory ? sources_.head(place).data() + header.data_offset : nullptr);
@@ -101,6 +106,7 @@ class StoredArrays {
   DType dtype_;
   // The region of each array.
   std::vector<int64> starts_, extents_;
+  // Empty unless a region was asked for.
   std::vector<double> fills_;
 };
 

@@ -12,6 +12,11 @@ constexpr int64 kReadCost = 4096;
 // What has to be converted is read in pieces of about this size, which stay in the second-level cache.
 constexpr int64 kSlabBytes = 256 << 10;
 
+// Tells whether an array's bytes are already what a batch of `dtype` holds.
+inline bool is_stored_as(const NpyHeader& header, DType dtype) {
+  return header.dtype == dtype && !header.big_endian && !header.fortran_order;
+}
+
 // Makes the view a plain copy of a stored array whose data is at `data`.
 inline void view_stored(View& view, const NpyHeader& header, const char* data) {
   std::vector<int64> stored = header.shape;
@@ -88,8 +93,9 @@ inline void load(const Sources& sources, int64 place, const NpyHeader& header, V
   int64 target_bytes = size_of(dtype);
   bool is_inside = true;
   for (const MoveAxis& axis : view.axes) target_bytes *= axis.extent, is_inside &= axis.is_inside();
-  const bool is_plain = header.dtype == dtype && !view.move.is_swapped && !header.fortran_order;
-  if (is_plain && is_inside && runs.bytes() == target_bytes) return void(runs.read(sources, place, view.move.target));
+  if (is_stored_as(header, dtype) && is_inside && runs.bytes() == target_bytes) {
+    return void(runs.read(sources, place, view.move.target));
+  }
   if (!is_inside || runs.bytes() <= kSlabBytes) return load_through_memory(sources, place, std::move(runs), dtype);
 
   // The slabs of a Fortran array are columns of the target, which must be wide enough to fill its cache lines.

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from .catalog import load_plugins
+from .catalog import load_plugins, refuse_clashes
 from .schema import REGISTRY, OperatorRecord, Registry
 from .schema.declaration import Declaration
 from .schema.errors import did_you_mean
@@ -87,11 +87,12 @@ class Face:
         self, name: str, path: Sequence[str] | None = None, target: types.ModuleType | None = None
     ) -> importlib.machinery.ModuleSpec | None:
         module = name.removeprefix(f"{self._package}.")
-        if module == name or module.startswith("_"):
+        if module == name or module.startswith("_") or module.partition(".")[0] in self._extras.get("", ()):
             return None
         if not self._is_module(module):
             load_plugins()
         if not self._is_module(module):
+            refuse_clashes()
             return None
         return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
@@ -158,12 +159,11 @@ class Face:
         return sorted(names.union(self._extras.get(prefix[:-1], ())))
 
     def _advice(self, prefix: str, name: str) -> str:
-        for plugin, error in load_plugins().items():
-            if plugin == (prefix + name).partition(".")[0]:
-                return f" The plugin {plugin!r} could not be loaded: {error!r}"
+        refuse_clashes()
         record = collecting_registry().get(prefix + name) or REGISTRY.get(prefix + name)
         if record is not None and (binding := record.binding(self._api)):
             return f" Did you mean {binding.name.rpartition('.')[2]!r}?"
         if record is not None and record.deprecated and record.deprecated.replacement:
             return f" It is deprecated, and left out of {self._api}. Use {record.deprecated.replacement!r}."
-        return did_you_mean(name, self._listed(prefix))
+        left_out = "".join(f" {fault.message}" for fault in load_plugins().values())
+        return did_you_mean(name, self._listed(prefix)) + left_out

@@ -102,7 +102,7 @@ class Declaration:
             hint = did_you_mean(str(device), DEVICES) or f" The devices are {', '.join(DEVICES)}."
             kernel.site.fail(f"{name}: unknown device {device!r}.{hint}")
         earlier = self.kernels.get(device)
-        if earlier is not None and not _is_interactive(kernel.site.module):
+        if earlier is not None and not _is_interactive(kernel.site):
             kernel.site.fail(f"{name} already has a {device} kernel, from {earlier.site}.")
         self.kernels[device] = kernel
         devices = tuple(known for known in DEVICES if known in self.kernels)
@@ -163,22 +163,28 @@ class Declaration:
                 self.site.fail(f"{self.record.name} has the name {name!r} twice.")
             owner = self.registry.declarations.get(name)
             if owner is not None and owner is not replaced:
-                raise NameTakenError(f"{self.site}: operator {name!r} is already declared, at {owner.site}.")
+                message = f"{self.site}: operator {name!r} is already declared, at {owner.site}."
+                raise NameTakenError(message, owner.site.module)
             if clash := self.registry.module_clash(name):
-                self.site.fail(f"{name!r} clashes with {clash!r}: a name cannot be both an operator and a module.")
+                message = f"{name!r} clashes with {clash!r}: a name cannot be both an operator and a module."
+                owner = self.registry.declarations.get(clash)
+                raise NameTakenError(f"{self.site}: {message}", owner.site.module if owner else "")
         for record in replaced._records() if replaced else ():
             self.registry.remove(record.name)
 
     def _reruns(self, earlier: "Declaration", frame: FrameType) -> bool:
         """Tell whether this is the same class again, from a reloaded module or a notebook cell run anew."""
+        if _is_interactive(self.site) and earlier.site.module == "__main__":
+            return True  # The class may have been renamed, or be made by a function.
         same_class = (earlier.site.module, earlier.cls.__qualname__) == (self.site.module, self.cls.__qualname__)
         is_module_level = frame.f_locals is frame.f_globals
         is_live = self.site.module == "__main__" or inspect.ismodule(sys.modules.get(self.site.module))
         return same_class and is_module_level and is_live and earlier._code is not self._code
 
 
-def _is_interactive(module: str) -> bool:
-    return module == "__main__" and not hasattr(sys.modules["__main__"], "__file__")
+def _is_interactive(site: Site) -> bool:
+    """Tell a prompt or a notebook from a script. Some of them set `__file__` too, but not to the code's file."""
+    return site.module == "__main__" and site.path != getattr(sys.modules["__main__"], "__file__", None)
 
 
 def _bindings(record: OperatorRecord, apis: Sequence[str], class_name: str, *, exact: bool) -> tuple[Binding, ...]:

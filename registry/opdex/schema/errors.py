@@ -12,7 +12,11 @@ class DeclarationError(OpdexError):
 
 
 class NameTakenError(DeclarationError):
-    """Two declarations claim one name."""
+    """Two declarations claim one name. `holder` is the module of the first."""
+
+    def __init__(self, message: str, holder: str = "") -> None:
+        super().__init__(message)
+        self.holder = holder
 
 
 class UnknownOperatorError(OpdexError, LookupError):

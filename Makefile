@@ -21,7 +21,7 @@ lint: $(VENV)/.test
 # Renews the generated files that are committed. The tests fail on stale ones.
 generate: $(VENV)/.docs
 	$(BIN)/opdex stubs opdex.operators -o registry
-	$(BIN)/opdex bindings opdex.operators -o csrc/include/opdex/args
+	$(BIN)/opdex bindings opdex -o csrc/include/opdex/args
 	$(BIN)/opdex export --schema -o docs/reference/export.schema.json
 
 $(BIN)/python:

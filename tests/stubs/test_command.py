@@ -88,10 +88,10 @@ def test_doc_text_stays_text(acme, typings):
 
 def test_every_overload_of_dalis_has_a_doc_and_they_are_few(dali_typings):
     functions = dali_typings / "nvidia/dali/fn"
-    every = [node for path in functions.rglob("__init__.pyi") for node in ast.parse(path.read_bytes()).body]
+    every = [node for path in functions.rglob("*.pyi") for node in ast.parse(path.read_bytes()).body]
     assert all(ast.get_docstring(node) for node in every if isinstance(node, ast.FunctionDef))
     assert len(overloads(functions / "readers/__init__.pyi", "file")) == 1
-    assert len(overloads(functions / "readers/__init__.pyi", "coco")) == 8 + 1 + 5  # cases, fallback, deprecated
+    assert len(overloads(functions / "readers/_stub_coco.pyi", "coco")) == 8 + 1 + 5  # cases, fallback, deprecated
 
 
 def test_an_export_gives_the_same_stubs_as_its_source(dali_typings, tmp_path):

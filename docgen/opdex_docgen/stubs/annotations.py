@@ -100,7 +100,7 @@ class Annotations:
             case "numpy.ndarray":
                 return self.name(f"{self._constants}.Constant")
             case "os.PathLike":
-                return self.generic(dotted, self.name("str"))
+                return self.name(f"{self._constants}.PathLike")
             case "builtins.dict":
                 return self.generic(dotted, self.any, self.any)
             case "builtins.bytes" | "builtins.complex":

@@ -8,7 +8,10 @@ from opdex.catalog import complete_registry
 from opdex.schema import OpdexError, Registry
 
 from ..generated import stale_diffs, write_if_changed
-from .modules import HEADER, stubs_of
+from .modules import Module, modules_of
+from .text import HEADER, is_folder, text_of
+
+_CONSTANTS = "opdex.runtime.constants"
 
 
 def stub_files(registry: Registry, folder: Path) -> dict[Path, str]:
@@ -22,11 +25,21 @@ def stub_files(registry: Registry, folder: Path) -> dict[Path, str]:
     if library.runs_on_opdex:
         registry = _with_built_ins(registry)
     is_source_root = folder.joinpath(*library.apis[0].module.split("."), "__init__.py").is_file()
-    files = {}
-    for stub in stubs_of(registry, with_parents=not is_source_root):
-        path = folder.joinpath(*stub.module.split("."))
-        files[path / "__init__.pyi" if stub.is_package else path.with_suffix(".pyi")] = stub.text
+    modules = modules_of(registry, with_parents=not is_source_root)
+    constants = _CONSTANTS if library.runs_on_opdex else f"{library.apis[0].module}._constants"
+    files = {
+        _path_of(folder, name, is_folder(module)): text_of(module, modules, constants)
+        for name, module in modules.items()
+    }
+    if constants != _CONSTANTS:
+        # Another library's stubs must work where opdex is not installed.
+        files[_path_of(folder, constants, False)] = text_of(Module(_CONSTANTS), (), constants)
     return files
+
+
+def _path_of(folder: Path, module: str, is_package: bool) -> Path:
+    path = folder.joinpath(*module.split("."))
+    return path / "__init__.pyi" if is_package else path.with_suffix(".pyi")
 
 
 def _with_built_ins(registry: Registry) -> Registry:

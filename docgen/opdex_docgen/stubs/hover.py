@@ -10,7 +10,7 @@ from opdex.schema.helptext import help_text
 from opdex.schema.records import ApiName
 
 MAX_REPEATED_DOC = 32_000
-"""The characters that the copies of one doc may take. pyright reads about two million in a second."""
+"""The characters that the copies of one doc may take."""
 
 
 def summarized(operator: OperatorRecord, api: ApiName, arguments: Iterable[ArgumentRecord]) -> str:

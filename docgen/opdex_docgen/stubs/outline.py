@@ -100,6 +100,9 @@ class Outline:
         return statement
 
     def _is_offered(self, statement: ast.stmt) -> bool:
+        if isinstance(statement, ast.ClassDef):
+            # A private class may be the base of one elsewhere. A metaclass is kept only where it is used.
+            return not any(ast.unparse(base).partition("(")[0] == "type" for base in statement.bases)
         if isinstance(statement, ast.Import) or not any(map(_is_public, bound_names(statement))):
             return False
         if not isinstance(statement, ast.ImportFrom):

@@ -162,7 +162,8 @@ def _keyword(types: Annotations, keyword: Keyword, flow: Flow, states: Mapping[s
         if keyword.per_sample and not (types.api.batch and flow is Flow.VALUES):
             members.append(types.name(types.api.batch or types.api.value))
     if OMITTED not in allowed:
-        return _Parameter(name, members, "")
+        # What only this spelling demands has None for its default at run time.
+        return _Parameter(name, members + ["None"] * (keyword.required and not argument.required), "")
     return _Parameter(name, [*members, "None"], _default(keyword))
 
 

@@ -19,9 +19,15 @@ def tensor(data: Any, dtype: DTypeLike | None = None, device: Place | None = Non
 
 
 def as_tensor(
-    data: Any, dtype: DTypeLike | None = None, device: Place | None = None, layout: str | None = None
+    data: Any,
+    dtype: DTypeLike | None = None,
+    device: Place | None = None,
+    layout: str | None = None,
+    pad: bool = False,
 ) -> Tensor:
-    """Like `tensor`, but share the memory where that is possible."""
+    """Like `tensor`, but share the memory where that is possible. `pad` extends a batch's small samples with zeros."""
+    if isinstance(data, Batch):
+        data = data.as_tensor(pad)
     return moved(to_tensor(data, _dtype(dtype), layout, copy=False), device)
 
 

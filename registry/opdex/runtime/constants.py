@@ -1,4 +1,4 @@
-"""What may stand for a tensor that is the same in every sample. No batch and no graph value fits these types.
+"""The types of constants, which are the same in every sample. No batch and no graph value fits these types.
 
 Only stubs refer to them, and another library's stubs get a copy.
 """
@@ -24,6 +24,12 @@ class HostArray(Protocol):
 class CudaArray(Protocol):
     @property
     def __cuda_array_interface__(self) -> object: ...
+
+
+class PathLike(Protocol):
+    """As in `os`, which checkers would otherwise have to read."""
+
+    def __fspath__(self) -> str: ...
 
 
 Array: TypeAlias = Shaped | HostArray | CudaArray

@@ -19,6 +19,8 @@ _OUTLINED = (
     "data_node.py",
     "math.py",
     "pipeline.py",
+    "plugin/base_iterator.py",
+    "plugin/pytorch/__init__.py",
     "plugin_manager.py",
     "types.py",
     "ops/_registry.py",
@@ -40,6 +42,10 @@ def _amendments(module: str) -> str:
     template = f"dali/{module.removeprefix('experimental.')}.pyi.jinja"
     if not (_TEMPLATES / template).is_file():
         return ""
-    constants = {name: type(value).__name__ for name, value in vars(sys.modules["nvidia.dali.backend_impl.types"]).items() if name[0] != "_"}
+    constants = {
+        name: type(value).__name__
+        for name, value in vars(sys.modules["nvidia.dali.backend_impl.types"]).items()
+        if name[0] != "_"
+    }
     settings = list(inspect.signature(nvidia.dali.Pipeline).parameters)
     return render(template, constants=constants, settings=settings)

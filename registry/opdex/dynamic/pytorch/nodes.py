@@ -1,5 +1,6 @@
 """torchdata nodes for dynamic mode: read, transform, and hand over to PyTorch."""
 
+import abc
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
@@ -22,7 +23,7 @@ Values = dict[str, Tensor | Batch]
 _DEFAULT_NAMES = {1: ("data",), 2: ("data", "label")}
 
 
-class _Node(BaseNode[Item], Generic[Item]):  # type: ignore[misc]  # torchdata has no py.typed
+class _Node(BaseNode[Item], Generic[Item], metaclass=abc.ABCMeta):  # type: ignore[misc]  # torchdata has no py.typed
     """Works on the GPU that was current when it was made, also on the thread of a `Prefetcher`."""
 
     def __init__(self) -> None:
@@ -33,6 +34,7 @@ class _Node(BaseNode[Item], Generic[Item]):  # type: ignore[misc]  # torchdata h
         with contextlib.nullcontext() if self._gpu is None else torch.cuda.device(self._gpu):
             return self._next()
 
+    @abc.abstractmethod
     def _next(self) -> Item:
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ from tests.environments import Environment
 from tests.support import ROOT, missing, require_program
 
 # Without optimization the C++ builds in a fraction of the time, and these tests are about where files go.
-QUICK_BUILD = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CXXFLAGS": "-O0", "CMAKE_BUILD_PARALLEL_LEVEL": "2"}
+UNOPTIMIZED = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "CXXFLAGS": "-O0"}
 
 DECODE = """
 import sys

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sys
 import sysconfig
@@ -58,12 +59,11 @@ def test_the_sdist_holds_the_tracked_files_and_no_others(tmp_path):
         assert {member.name.partition("/")[2] for member in archive if member.isfile()} == {*tracked, "PKG-INFO"}
 
 
-def test_the_wheel_from_the_sdist_is_complete_and_builds_the_site(tmp_path):
+def test_the_wheel_from_the_sdist_is_complete_and_builds_the_site(tmp_path, quick_build):
     sdist, tracked, builder = built_sdist(tmp_path)
     shutil.rmtree(tmp_path / "checkout")
-    builder.run(
-        [sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", sdist], **distribution.QUICK_BUILD
-    )
+    with quick_build() as variables:
+        builder.run([sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-cache-dir", sdist], **variables)
     (wheel,) = tmp_path.glob("opdex-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if ".dist-info/" not in name and not name.endswith("/")}
@@ -73,10 +73,12 @@ def test_the_wheel_from_the_sdist_is_complete_and_builds_the_site(tmp_path):
     }
 
     environment = distribution.installed(tmp_path / "elsewhere" / "env", wheel)
+    # This is what makes the other install's check for its absence mean something.
+    assert distribution.links_libjpeg(environment) or not os.environ.get("CI")
     distribution.assert_decodes_jpeg(environment)
     distribution.assert_builds_the_site(environment)
     environment.run("opdex new acme --native")
     environment.run(
-        [sys.executable, "-m", "pip", "--python", environment.python, "install", "./acme"], **distribution.QUICK_BUILD
+        [sys.executable, "-m", "pip", "--python", environment.python, "install", "./acme"], **distribution.UNOPTIMIZED
     )
     assert "passed   acme.solarize on cpu" in environment.run("opdex verify acme").stdout

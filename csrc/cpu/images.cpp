@@ -59,7 +59,7 @@ class Plan {
   }
 
   // Makes each job copy a window of its source, which starts at a row of `starts`. What it does not reach is left.
-  void crop(const Int64s& starts, const Int64s& mirror) {
+  void crop(const Int64s& starts, const py::array_t<bool>& mirror) {
     for (size_t place = 0; place < jobs_.size(); ++place) {
       auto& [source, target] = jobs_[place];
       for (int column = 0, axis = kChannels - starts.shape(1); axis < kChannels; ++column, ++axis) {

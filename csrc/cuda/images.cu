@@ -155,7 +155,7 @@ extern "C" __global__ void warp(const Job* __restrict__ jobs, int64 blocks, cons
     const auto put = [&](int64 channel, auto value) { target(x, channel) = convert<Out>(value); };
     if (!is_linear) {
       sampler.nearest(point[0], point[1], point[2], put);
-    } else if (sampler.stride[kDepth]) {
+    } else if (sampler.is_volume()) {
       sampler.linear<true>(point[0], point[1], point[2], put);
     } else {
       sampler.linear<false>(point[0], point[1], point[2], put);

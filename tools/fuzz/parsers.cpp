@@ -3,6 +3,7 @@
 #include <iostream>
 #include <numeric>
 
+#include "../../csrc/cpu/jpeg/header.h"
 #include "../../csrc/cpu/readers/datum.h"
 #include "../../csrc/cpu/readers/npy_header.h"
 #include "../../csrc/cpu/readers/recordio.h"
@@ -21,6 +22,12 @@ std::string describe(std::string_view parser, std::vector<char>& input) {
     const NpyHeader header = parse_npy_header(bytes, bytes.size());
     return message(name_of(header.dtype), " ", shape_text(header.shape.data(), header.shape.size()), ";",
                    checksum({bytes.data() + header.data_offset, size_t(header.data_bytes)}));
+  }
+  if (parser == "jpeg") {
+    const jpeg::Header header = jpeg::read_header({reinterpret_cast<const uint8*>(bytes.data()), int64(bytes.size())});
+    if (header.orientation < 1 || header.orientation > 8) std::abort();
+    if (!header.is_whole) fail("not whole");
+    return message(header.height, " ", header.width);
   }
   if (parser == "recordio") {
     const ImageRecord record = parse_image_record(input.data(), input.size());

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from opdex.examples import SAMPLES
 from opdex.operators.readers.lmdb_index import lmdb_entries
@@ -102,6 +103,13 @@ def _lmdb_seeds() -> list[bytes]:
     return [whole, bytes(first[:256] + second[:256] + leaf[:32] + leaf[-224:])]
 
 
+def _jpeg_seed(byte_order: str, progressive: bool) -> bytes:
+    file, exif = io.BytesIO(), Image.Exif()
+    exif.endian, exif[0x112] = byte_order, 6
+    Image.new("RGB", (9, 9)).save(file, "JPEG", exif=exif, optimize=True, progressive=progressive)
+    return file.getvalue()
+
+
 _ARRAYS = (np.ones((2, 3), ">i2", "F"), np.float32(1), np.zeros((0, 2), "c16"), np.zeros(2, "i1,f4"), np.ones(9, "?"))
 
 TARGETS = {
@@ -124,6 +132,11 @@ TARGETS = {
         ],
         [*(bytes([tag]) for tag in range(64)), varint(2**31), varint(-1), varint(2**63)],
         functools.partial(_count_native, "caffe"),
+    ),
+    "jpeg": Target(
+        [_jpeg_seed(order, progressive) for order in "<>" for progressive in (False, True)],
+        [*(bytes([0xFF, marker]) for marker in b"\0\xc0\xc2\xd0\xd9\xda\xe1\xff"), b"Exif\0\0", b"\0\2", b"\1\x12"],
+        functools.partial(_count_native, "jpeg"),
     ),
     "lmdb": Target(_lmdb_seeds(), [bytes([value]) for value in range(32)], functools.partial(_python, _lmdb)),
     "shapes": Target(

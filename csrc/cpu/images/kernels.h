@@ -11,6 +11,15 @@ struct Stripe {
   const Job& job;
   DType source_type, target_type;
   int64 frame, slice, begin, end;
+
+  char* source_row(int64 row, int64 channel) const { return start(job.source, source_type, row, channel); }
+  char* target_row(int64 row, int64 channel) const { return start(job.target, target_type, row, channel); }
+
+ private:
+  char* start(const View& view, DType dtype, int64 row, int64 channel) const {
+    const int64 offset = view.offset(frame, slice, row) + channel * view.stride[kChannels];
+    return reinterpret_cast<char*>(view.address) + offset * size_of(dtype);
+  }
 };
 
 // `affine` has an item for each channel, or is null.

@@ -127,13 +127,38 @@ OPDEX_VECTORIZED void filter_across(const Lanes* columns, int64 channels, const 
   }
 }
 
+template <int kBytes>
+void pick_pixels(const char* from, const std::vector<Span>& spans, int64 bytes, char* to) {
+  if (kBytes) bytes = kBytes;
+  for (const Span& span : spans) std::memcpy(to, from + span.first * bytes, bytes), to += bytes;
+}
+
+// The nearest pixels of an image that keeps its type and layout need no arithmetic.
+void pick_rows(const Stripe& stripe, const Taps& rows, const Taps& columns) {
+  const View& source = stripe.job.source;
+  const int64 together = order_of(source).pixel_step, bytes = together * size_of(stripe.source_type);
+  const auto pick = bytes == 1   ? pick_pixels<1>
+                    : bytes == 3 ? pick_pixels<3>
+                    : bytes == 4 ? pick_pixels<4>
+                                 : pick_pixels<0>;
+  for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
+    for (int64 row = stripe.begin; row < stripe.end; ++row) {
+      pick(stripe.source_row(rows.spans[row - stripe.begin].first, channel), columns.spans, bytes,
+           stripe.target_row(row, channel));
+    }
+  }
+}
+
 }  // namespace
 
 void resample_rows(const Stripe& stripe, const Axis& down, const Axis& across, const Affine* affine,
                    bool through_uint8) {
   const View& source = stripe.job.source;
-  const RowWriter writer(stripe, affine, through_uint8);
   const Taps rows(down, stripe.begin, stripe.end), columns(across, 0, across.count);
+  const bool is_nearest = down.filter == Filter::nearest && across.filter == Filter::nearest;
+  if (is_nearest && !affine && stripe.source_type == stripe.target_type) return pick_rows(stripe, rows, columns);
+
+  const RowWriter writer(stripe, affine, through_uint8);
   int64 left = source.extent[kWidth], right = 0;
   for (const Span& span : columns.spans) {
     left = lesser<int64>(left, span.first), right = greater<int64>(right, span.first + span.count);
@@ -163,9 +188,7 @@ void resample_rows(const Stripe& stripe, const Axis& down, const Axis& across, c
       for (int64 row = 0; row < height; ++row) {
         const int64 place = top - stripe.begin + row;
         const Span span = rows.spans[place];
-        const int64 offset = source.offset(stripe.frame, stripe.slice, span.first) + left * together +
-                             channel * source.stride[kChannels];
-        filter(reinterpret_cast<const char*>(source.address) + offset * size, source.stride[kHeight],
+        filter(stripe.source_row(span.first, channel) + left * together * size, source.stride[kHeight],
                rows.weights(place), span.count, length, band + row * pitch);
       }
       turn(band, pitch, kBand, floats(turned), kBand, kBand * kBand, blocks);

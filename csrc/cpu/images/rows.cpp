@@ -29,19 +29,31 @@ OPDEX_VECTORIZED void store(const float* __restrict values, int64 count, void* _
   }
 }
 
-// As convert<uint8>, but the result stays a float.
-OPDEX_INLINE float as_uint8(float value) {
-  return float(int32(lesser(value > 0 ? value : 0.0f, 255.0f) + 0x1.fffffep-2f));
+// `out` may be `values`. affine(at) is how a value is normalized.
+template <class Function>
+OPDEX_INLINE void normalize(const float* values, int64 count, const Rounding rounding, float* out, Function affine) {
+  if (rounding.is_on) {
+#pragma GCC ivdep
+    for (int64 at = 0; at < count; ++at) {
+      // As convert<uint8>, but the result stays a float.
+      const float held = lesser(greater(rounding.lowest, values[at]), rounding.highest);
+      out[at] = affine(at)(float(int32(held + 0x1.fffffep-2f)));
+    }
+  } else {
+#pragma GCC ivdep
+    for (int64 at = 0; at < count; ++at) out[at] = affine(at)(values[at]);
+  }
 }
 
-OPDEX_VECTORIZED void normalize(float* __restrict values, int64 count, const float* __restrict affine,
-                                bool through_uint8) {
-  const float *means = affine, *gains = affine + count, *shifts = affine + 2 * count;
-  if (through_uint8) {
-    for (int64 at = 0; at < count; ++at) values[at] = Affine{means[at], gains[at], shifts[at]}(as_uint8(values[at]));
-  } else {
-    for (int64 at = 0; at < count; ++at) values[at] = Affine{means[at], gains[at], shifts[at]}(values[at]);
-  }
+OPDEX_VECTORIZED void normalize_channel(const float* values, int64 count, const Rounding rounding, float* out,
+                                        const Affine affine) {
+  normalize(values, count, rounding, out, [=](int64) { return affine; });
+}
+
+OPDEX_VECTORIZED void normalize_pixels(const float* values, int64 count, const Rounding rounding, float* out,
+                                       const float* rows) {
+  normalize(values, count, rounding, out,
+            [=](int64 at) { return Affine{rows[at], rows[count + at], rows[2 * count + at]}; });
 }
 
 #ifdef OPDEX_AVX2
@@ -95,11 +107,8 @@ void copy_rows(const Stripe& stripe) {
   const int64 size = size_of(stripe.source_type), together = order_of(source).pixel_step;
   for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
     for (int64 row = stripe.begin; row < stripe.end; ++row) {
-      const auto start = [&](const View& view) {
-        const int64 offset = view.offset(stripe.frame, stripe.slice, row) + channel * view.stride[kChannels];
-        return reinterpret_cast<char*>(view.address) + offset * size;
-      };
-      std::memcpy(start(target), start(source), target.extent[kWidth] * together * size);
+      std::memcpy(stripe.target_row(row, channel), stripe.source_row(row, channel),
+                  target.extent[kWidth] * together * size);
     }
   }
 }
@@ -132,12 +141,12 @@ RowWriter::RowWriter(const Stripe& stripe, const Affine* affine, bool through_ui
     : order(order_of(stripe.job.target)),
       length(stripe.job.target.extent[kWidth] * stripe.job.target.extent[kChannels]),
       stripe_(stripe),
-      through_uint8_(through_uint8),
-      affine_(affine ? 3 * length : 0) {
-  const View& view = stripe.job.target;
-  for (int64 channel = 0; affine && channel < view.extent[kChannels]; ++channel) {
-    for (int64 x = 0; x < view.extent[kWidth]; ++x) {
-      float* at = &affine_[x * order.pixel_step + channel * order.channel_step];
+      rounding_{through_uint8, 0, 255},
+      affine_(affine),
+      affine_rows_(affine && order.pixel_step > 1 ? 3 * length : 0) {
+  for (int64 first = 0; !affine_rows_.empty() && first < length; first += order.pixel_step) {
+    for (int64 channel = 0; channel < order.pixel_step; ++channel) {
+      float* at = &affine_rows_[first + channel];
       at[0] = affine[channel].mean, at[length] = affine[channel].gain, at[2 * length] = affine[channel].shift;
     }
   }
@@ -148,13 +157,17 @@ RowWriter::RowWriter(const Stripe& stripe, const Affine* affine, bool through_ui
 }
 
 void RowWriter::write(int64 row, float* values) const {
-  if (!affine_.empty()) normalize(values, length, affine_.data(), through_uint8_);
   const View& view = stripe_.job.target;
-  const int64 size = size_of(stripe_.target_type), width = view.extent[kWidth];
-  char* target = reinterpret_cast<char*>(view.address) + view.offset(stripe_.frame, stripe_.slice, row) * size;
-  if (order.pixel_step > 1) return store_(values, length, target, 1);
-  for (int64 channel = 0; channel < view.extent[kChannels]; ++channel) {
-    store_(values + channel * width, width, target + channel * view.stride[kChannels] * size, view.stride[kWidth]);
+  const bool is_one_piece = order.pixel_step > 1;
+  const int64 size = size_of(stripe_.target_type), count = is_one_piece ? length : view.extent[kWidth];
+  const int64 stride = is_one_piece ? 1 : view.stride[kWidth];
+  const bool is_direct = affine_ && stripe_.target_type == DType::float32 && stride == 1;
+  char* target = stripe_.target_row(row, 0);
+  for (int64 piece = 0; piece * count < length; ++piece, values += count, target += view.stride[kChannels] * size) {
+    float* normalized = is_direct ? reinterpret_cast<float*>(target) : values;
+    if (affine_ && is_one_piece) normalize_pixels(values, count, rounding_, normalized, affine_rows_.data());
+    if (affine_ && !is_one_piece) normalize_channel(values, count, rounding_, normalized, affine_[piece]);
+    if (!is_direct) store_(values, count, target, stride);
   }
 }
 

@@ -21,6 +21,12 @@ inline RowOrder order_of(const View& view) {
 
 void read_row(const Stripe& stripe, int64 row, RowOrder order, float* values);
 
+// The limits are values, because with constants GCC builds the clamp from several blends.
+struct Rounding {
+  bool is_on;
+  float lowest, highest;
+};
+
 class RowWriter {
  public:
   RowWriter(const Stripe& stripe, const Affine* affine, bool through_uint8 = false);
@@ -32,9 +38,10 @@ class RowWriter {
 
  private:
   const Stripe& stripe_;
-  const bool through_uint8_;
-  // Rows of means, gains and shifts; or nothing.
-  std::vector<float> affine_;
+  const Rounding rounding_;
+  const Affine* const affine_;
+  // Where channels lie side by side: a row each of means, gains and shifts.
+  std::vector<float> affine_rows_;
   void (*store_)(const float* values, int64 count, void* target, int64 stride);
 };
 

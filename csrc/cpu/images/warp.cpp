@@ -70,8 +70,7 @@ OPDEX_AVX2 void blend_colors(const Sampler<uint8>& sampler, const Line& line, in
 
 template <class In>
 void blend_row(const Sampler<In>& sampler, const Line& line, int64 width, RowOrder order, float* values) {
-  // An image's matrix gives 0 for the depth of every point.
-  if (sampler.stride[kDepth]) return blend<In, true>(sampler, line, 0, width, order, values);
+  if (sampler.is_volume()) return blend<In, true>(sampler, line, 0, width, order, values);
 #ifdef OPDEX_AVX2
   if constexpr (kSame<In, uint8>) {
     if (has_avx2() && order.pixel_step == 3) return blend_colors(sampler, line, width, values);

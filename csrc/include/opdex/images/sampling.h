@@ -18,6 +18,8 @@ struct Sampler {
     for (int axis = 0; axis < kAxes; ++axis) extent[axis] = view.extent[axis], stride[axis] = view.stride[axis];
   }
 
+  OPDEX_INLINE bool is_volume() const { return stride[kDepth] != 0; }
+
   // One coordinate of a pixel, moved inside.
   struct Place {
     int64 offset;
@@ -35,14 +37,19 @@ struct Sampler {
     return coordinate > -2.0f ? lesser(coordinate, 0x1p31f) : -2.0f;
   }
 
+  OPDEX_INLINE Place place_of(int axis, float coordinate) const {
+    const bool is_inside = coordinate >= 0 && coordinate < float(lesser<int64>(extent[axis], 1 << 24));
+    return is_inside ? Place{int32(coordinate) * stride[axis], false} : place(axis, int64(floorf(bounded(coordinate))));
+  }
+
   OPDEX_INLINE In at(Place place, int64 channel) const {
     return place.is_filled ? fill : pixels[place.offset + channel * stride[kChannels]];
   }
 
   template <class Put>
   OPDEX_INLINE void nearest(float x, float y, float z, Put put) const {
-    const Place pixel = place(kWidth, int64(floorf(bounded(x)))) + place(kHeight, int64(floorf(bounded(y)))) +
-                        place(kDepth, int64(floorf(bounded(z))));
+    Place pixel = place_of(kWidth, x) + place_of(kHeight, y);
+    if (is_volume()) pixel = pixel + place_of(kDepth, z);
     for (int64 channel = 0; channel < extent[kChannels]; ++channel) put(channel, at(pixel, channel));
   }
 

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from opdex import types
 from opdex.runtime import Batch, Context, SampleError
 from opdex.runtime.batch import Int64s
+from opdex.schema import Deprecated, Group, arg
 from opdex.schema.wording import join_words, range_text
 
 Float64s = npt.NDArray[np.float64]
+Mask = npt.NDArray[np.bool_]
 
 MAX_EXTENT = 2**24
 """The most pixels on one axis that an argument may ask for. Beyond it, float32 cannot tell pixels apart."""
@@ -18,6 +21,14 @@ MAX_EXTENT = 2**24
 PIXEL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
 IMAGES = "F? H W C? | F? D H W C? | F? C D? H W | C F D? H W"
 RESIZED_IMAGES = "F? H' W' C? | F? D' H' W' C? | F? C D'? H' W' | C F D'? H' W'"
+
+
+class Retired(Group, title="Without effect"):
+    image_type: types.ImageType | None = arg(
+        "Accepted for older programs.",
+        default=None,
+        deprecated=Deprecated("0.1", reason="The color space makes no difference here."),
+    )
 
 
 def labelled(context: Context, images: Batch) -> Batch:

@@ -21,7 +21,7 @@ class GaussianBlur(Operator, name="gaussian_blur", since="0.1"):
     >>> image = dynamic.decoders.image(np.fromfile("images/mountains/0.jpg", np.uint8))
     >>> dynamic.gaussian_blur(image, sigma=3).shape
     (240, 320, 3)
-    >>> dynamic.gaussian_blur(np.uint8([[0, 0, 100, 0, 0]]), window_size=3).tolist()
+    >>> dynamic.gaussian_blur(np.array([[0, 0, 100, 0, 0]], np.uint8), window_size=3).tolist()
     [[0, 24, 52, 24, 0]]
     """
 
@@ -71,7 +71,7 @@ class PerFrame(Operator, name="per_frame", since="0.1"):
     `rotate`, `warp_affine`, `color_twist` and `gaussian_blur` take such arguments.
 
     >>> clips = dynamic.batch([np.full((3, 1, 1, 3), 100, np.uint8)], layout="FHWC")
-    >>> fade = dynamic.per_frame(dynamic.batch([np.float32([1.0, 0.5, 0.0])]))
+    >>> fade = dynamic.per_frame(dynamic.batch([np.array([1.0, 0.5, 0.0], np.float32)]))
     >>> dynamic.color_twist(clips, brightness=fade).at(0)[:, 0, 0, 0].tolist()
     [100, 50, 0]
     """

@@ -23,7 +23,7 @@ class ColorTwist(Operator, name="color_twist", since="0.1"):
     >>> image = dynamic.decoders.image(np.fromfile("images/balloons/0.jpg", np.uint8))
     >>> dynamic.color_twist(image, hue=120, saturation=1.2).shape
     (240, 320, 3)
-    >>> dynamic.color_twist(np.uint8([[[200, 100, 0]]]), brightness=0.5).tolist()
+    >>> dynamic.color_twist(np.array([[[200, 100, 0]]], np.uint8), brightness=0.5).tolist()
     [[[100, 50, 0]]]
     """
 

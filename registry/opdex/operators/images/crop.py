@@ -1,6 +1,6 @@
 """`crop` and `crop_mirror_normalize`."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -11,7 +11,7 @@ from opdex.runtime.batch import Int64s
 from opdex.runtime.memory import array_module
 from opdex.schema import Group, Input, Operator, Output, arg
 
-from .axes import PIXEL_TYPES, blame, labelled, pixel_type, rounded, shapes_with, spatial_extents
+from .axes import PIXEL_TYPES, Mask, Retired, blame, labelled, pixel_type, rounded, shapes_with, spatial_extents
 from .kernels import NO_AFFINE, Jobs
 from .normalizing import Finish, Normalization, channel_counts, finish_of
 from .windows import CropWindow, Windows, placed_windows
@@ -34,7 +34,7 @@ class Bounds(Group, title="Windows that do not fit"):
     )
 
 
-class Crop(Operator, CropWindow, Bounds, name="crop", since="0.1"):
+class Crop(Operator, CropWindow, Bounds, Retired, name="crop", since="0.1"):
     """Cut a window of a given size out of images, sequences of frames, or volumes.
 
     The window is in the middle, unless `crop_pos_x` and `crop_pos_y` move it. Random values for those make a random
@@ -43,7 +43,7 @@ class Crop(Operator, CropWindow, Bounds, name="crop", since="0.1"):
     >>> image = dynamic.decoders.image(np.fromfile("images/balloons/0.jpg", np.uint8))
     >>> dynamic.crop(image, crop=[180, 140], crop_pos_x=0.35, crop_pos_y=0.25).shape
     (180, 140, 3)
-    >>> dynamic.crop(np.uint8([[1, 2]]), crop_w=4, out_of_bounds_policy="pad").tolist()
+    >>> dynamic.crop(np.array([[1, 2]], np.uint8), crop_w=4, out_of_bounds_policy="pad").tolist()
     [[0, 1, 2, 0]]
     """
 
@@ -61,7 +61,9 @@ def crop(op: Crop, images: Batch) -> Batch:
     return cropped(op, labelled(op.context, images))
 
 
-class CropMirrorNormalize(Operator, CropWindow, Normalization, Bounds, name="crop_mirror_normalize", since="0.1"):
+class CropMirrorNormalize(
+    Operator, CropWindow, Normalization, Bounds, Retired, name="crop_mirror_normalize", since="0.1"
+):
     """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
 
     Each value becomes ``scale * (value - mean) / std + shift``. Without a window, the whole image is used. In a
@@ -71,7 +73,7 @@ class CropMirrorNormalize(Operator, CropWindow, Normalization, Bounds, name="cro
     >>> result = dynamic.crop_mirror_normalize(image, crop=[224, 224], mirror=1, mean=128, std=64)
     >>> result.shape, result.layout, result.dtype
     ((3, 224, 224), 'CHW', dtype('float32'))
-    >>> dynamic.crop_mirror_normalize(np.uint8([[[0], [64]]]), mirror=1, mean=128, std=64).tolist()
+    >>> dynamic.crop_mirror_normalize(np.array([[[0], [64]]], np.uint8), mirror=1, mean=128, std=64).tolist()
     [[[-1.0, -2.0]]]
     """
 
@@ -103,7 +105,7 @@ def bounded_windows(op: AnyCrop, extents: Int64s) -> Windows:
     return windows
 
 
-def mirrored(op: AnyCrop) -> npt.NDArray[np.bool_]:
+def mirrored(op: AnyCrop) -> Mask:
     return op.context.column("mirror").astype(bool) if "mirror" in op.context.given else np.zeros(op.context.size, bool)
 
 
@@ -114,7 +116,29 @@ def finish_for(op: AnyCrop, images: Batch, dtype: np.dtype[Any]) -> Finish:
     )
 
 
+class _Plan(NamedTuple):
+    starts: Int64s
+    shapes: Int64s
+    finish: Finish
+    is_padded: bool
+
+
 def cropped(op: AnyCrop, images: Batch) -> Batch:
+    context = op.context
+    # Planning takes longer than a GPU's kernel, and batches of one shape come again and again.
+    is_steady = images.dense is not None and context.varying.keys() <= {"mirror"}
+    key = (images.as_array().shape, images.layout, images.dtype) if is_steady else None
+    known, plan = context.state.get(_Plan, (None, None))
+    if key is None or key != known:
+        plan = _plan(op, images)
+        context.state[_Plan] = key, plan
+    result = Batch.empty(plan.shapes, plan.finish.dtype, images.device, plan.finish.layout)
+    if plan.is_padded:
+        _fill(result, op.fill_values)
+    return Jobs.between(context, images, result).crop(plan.starts, mirrored(op)).convert(plan.finish.affine)
+
+
+def _plan(op: AnyCrop, images: Batch) -> _Plan:
     extents = spatial_extents(images)
     windows = bounded_windows(op, extents)
     shapes = shapes_with(images, windows.sizes)
@@ -123,12 +147,7 @@ def cropped(op: AnyCrop, images: Batch) -> Batch:
         shapes[:, images.layout.index("C")] = 2 ** np.ceil(np.log2(np.maximum(channel_counts(images), 1)))
         is_padded = True
     finish = finish_for(op, images, images.dtype)
-    result = finish.empty(images, shapes)
-    if is_padded:
-        _fill(result, op.fill_values)
-    jobs = Jobs.between(op.context, images, result)
-    jobs.plan.crop(windows.starts, mirrored(op))
-    return jobs.convert(finish.affine)
+    return _Plan(windows.starts, finish.reordered(images, shapes), finish, is_padded)
 
 
 def _crop_type(wanted: np.dtype[Any] | None, given: np.dtype[Any]) -> np.dtype[Any]:

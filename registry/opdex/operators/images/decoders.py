@@ -30,7 +30,7 @@ class Image(Operator, Decoding, name="decoders.image", since="0.1", aliases=_old
     content. Of several frames or pages, the first is decoded. A file that is cut short is an error.
 
     With ``device="mixed"`` the output is on the GPU. Ordinary JPEG files are then decoded there, by nvImageCodec,
-    whose pixels differ slightly from the CPU's. Other files, and outputs other than uint8, are decoded on the CPU.
+    whose pixels differ slightly from the CPU's. Other files are decoded on the CPU.
 
     >>> encoded = np.fromfile("images/balloons/0.jpg", np.uint8)
     >>> image = dynamic.decoders.image(encoded)
@@ -124,7 +124,7 @@ class PeekImageShape(
     adjust_orientation: bool = arg(
         "Give the shape of the upright image, as the orientation in its EXIF (camera) data says.", default=True
     )
-    dtype: types.DType = arg("The output's element type.", default=types.INT64, formerly="type")
+    dtype: types.DType = arg("The output's element type.", default=types.INT64)
     shape = Output("Height, width and the number of channels.", dtype="dtype", shape="3", unit="pixels")
 
 

@@ -3,23 +3,20 @@
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 from opdex import _native, types
 from opdex.runtime import Batch
 from opdex.runtime.batch import Int64s
-from opdex.runtime.memory import Array, Place
 from opdex.schema import Group, arg
 
 from . import gpu_codec, pillow_codec
-from .axes import pixel_type
+from .axes import Mask, pixel_type
 from .headers import MAX_PIXELS, Headers
+from .kernels import NO_AFFINE, Jobs
 from .windows import Windows
 
-# By EXIF orientation: whether the upright image's rows, and its columns, run against the file's.
-_IS_FLIPPED = np.array([(0, 0), (0, 0), (0, 1), (1, 1), (1, 0), (0, 0), (0, 1), (1, 1), (1, 0)], bool)
 # ITU-R BT.601 with headroom, for values from 0 to 1.
-_RGB_TO_YCBCR = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]]).T / 255
+_RGB_TO_YCBCR = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]]) / 255
 _YCBCR_OFFSETS = np.array([1 / 16, 0.5, 0.5])
 
 
@@ -71,105 +68,86 @@ def has_libjpeg() -> bool:
 
 def decoded(op: Decoding, headers: Headers, windows: Windows) -> Batch:
     """Return a window of each upright image, on the operator's device."""
-    dtype = _result_type(op, headers)
     shapes = np.empty((len(windows.sizes), 3), np.int64)
     shapes[:, :2], shapes[:, 2] = windows.sizes, headers.channels(op.output_type)
-    flipped = np.where(
-        _IS_FLIPPED[headers.orientations], headers.extents - windows.starts - windows.sizes, windows.starts
-    )
-    stored = Windows(headers.swapped_where_turned(flipped), headers.swapped_where_turned(windows.sizes))
-    is_bytes = dtype == np.uint8 and op.output_type is not types.YCbCr
-    left = np.ones(len(shapes), bool)
-
-    place: Place = "gpu" if op.context.device == "gpu" and is_bytes and gpu_codec.is_installed() else "cpu"
-    result = Batch.empty(shapes, dtype, place, "HWC")
-    if place == "gpu":
-        left = ~gpu_codec.decode_into(op, headers, stored, result, _in_stored_order)
-    jpegs = result if is_bytes and place == "cpu" else None
-    if has_libjpeg() and (is_native := left & headers.is_plain).any():
-        jpegs = jpegs or Batch.empty(shapes * is_native[:, None], np.uint8)
-        _decode_jpegs(op, headers, stored, is_native, jpegs)
-        left &= ~is_native if jpegs is result else left
-    else:
-        is_native = np.zeros_like(left)
-
-    def finish(at: int) -> npt.NDArray[Any] | None:
-        if not left[at]:
-            return None
-        target: npt.NDArray[Any] = result.at(at) if place == "cpu" else np.empty(shapes[at], dtype)
-        if jpegs is not None and is_native[at]:
-            target[...] = _converted(jpegs.at(at), op)
-        else:
-            pixels = _pillow_window(op, headers, stored, at)
-            _in_stored_order(target, headers, at)[...] = pixels
-        return target
-
-    if left.any():
-        for at, pixels in enumerate(op.context.map(finish)):
-            if place == "gpu" and pixels is not None:
-                result.at(at).set(pixels)
-    return result.gpu() if op.context.device == "gpu" else result
+    stored, depths = headers.as_stored(windows), headers.by_depth()
+    dtype = _result_type(op, list(depths))
+    if list(depths) == [dtype] and op.output_type is not types.YCbCr:
+        return _at_own_depth(op, headers, stored, shapes, dtype, depths[dtype])
+    result = Batch.empty(shapes, dtype, op.context.device, "HWC")
+    for depth, chosen in depths.items():
+        part = _at_own_depth(op, headers, stored, shapes, depth, chosen)
+        _convert(op, headers, Jobs.between(op.context, part, result).crop(np.zeros_like(stored.starts)))
+    return result
 
 
-def _result_type(op: Decoding, headers: Headers) -> np.dtype[Any]:
+def _result_type(op: Decoding, depths: list[np.dtype[Any]]) -> np.dtype[Any]:
     if op.dtype is not None or op.output_type is not types.ANY_DATA:
         return pixel_type(op.dtype, types.UINT8)
-    widest = np.result_type(np.uint8, *{pillow_codec.stored(image).dtype for image in headers.opened.values()})
+    widest = np.result_type(*depths)
     return types.FLOAT if widest.kind == "f" else widest
 
 
-def _in_stored_order(upright: Array, headers: Headers, place: int) -> Array:
-    """Return a view of an upright image, whose rows and columns are the file's."""
-    rows, columns = _IS_FLIPPED[headers.orientations[place]]
-    view = upright[:: -1 if rows else 1, :: -1 if columns else 1]
-    return view.swapaxes(0, 1) if headers.is_turned[place] else view
+def _at_own_depth(
+    op: Decoding, headers: Headers, stored: Windows, shapes: Int64s, depth: np.dtype[Any], chosen: Mask
+) -> Batch:
+    """Decode the chosen samples, whose files have that element type. The others come out empty."""
+    result = None
+    if op.context.device == "gpu" and depth == np.uint8 and gpu_codec.is_installed():
+        result = Batch.empty(shapes * chosen[:, None], depth, "gpu", "HWC")
+        chosen = chosen & ~gpu_codec.decode_into(op, headers, stored, result)
+        if not chosen.any():
+            return result
+    rest = Batch.empty(shapes * chosen[:, None], depth, "cpu", "HWC")
+    if has_libjpeg() and (is_native := chosen & headers.is_plain).any():
+        _decode_jpegs(op, headers, stored, is_native, rest)
+        chosen = chosen & ~is_native
+    if chosen.any():
+        op.context.map(lambda place: _decode_with_pillow(op, headers, stored, place, rest) if chosen[place] else None)
+    if result is None:
+        return rest.gpu() if op.context.device == "gpu" else rest
+    return Jobs.between(op.context, rest.gpu(), result).crop(np.zeros_like(stored.starts)).convert(NO_AFFINE)
 
 
-def _decode_jpegs(
-    op: Decoding, headers: Headers, stored: Windows, chosen: npt.NDArray[np.bool_], result: Batch
-) -> None:
+def _decode_jpegs(op: Decoding, headers: Headers, stored: Windows, chosen: Mask, result: Batch) -> None:
     # The columns of Window in csrc/cpu/jpeg.cpp.
     table: Int64s = np.zeros((len(chosen), 7), np.int64)
     table[:, :2], table[:, 2:4] = stored.starts, stored.sizes * chosen[:, None]
     table[:, 5], table[:, 6] = result.shapes[:, 1] * result.shapes[:, 2], result.shapes[:, 2]
     for place in np.flatnonzero(chosen & (headers.orientations > 1)).tolist():
         upright = result.at(place)
-        view = _in_stored_order(upright, headers, place)
+        view = headers.in_stored_order(upright, place)
         table[place, 4:] = view.ctypes.data - upright.ctypes.data, *view.strides[:2]
     is_bgr = op.output_type is types.BGR
     _native.jpeg.decode(headers.encoded, result, table, is_bgr, op.use_fast_idct, op.context.threads)
 
 
-def _pillow_window(op: Decoding, headers: Headers, stored: Windows, place: int) -> npt.NDArray[Any]:
+def _decode_with_pillow(op: Decoding, headers: Headers, stored: Windows, place: int, result: Batch) -> None:
     data = headers.encoded.at(place)
     # Taken out, so that each image's memory is freed as soon as it is copied.
     image = headers.opened.pop(place, None) or pillow_codec.opened(data)
-    is_indices = op.output_type is types.ANY_DATA and pillow_codec.stored(image).is_palette
     pixels = pillow_codec.pixels(image, data, op.output_type)
     if pixels.shape[:2] != tuple(headers.stored_extents[place]):
         raise ValueError(f"the {image.format} header gives two different sizes.")
-    (top, left), (height, width) = stored.starts[place], stored.sizes[place]
-    window = pixels[top : top + height, left : left + width]
-    return window if is_indices else _converted(window[..., ::-1] if op.output_type is types.BGR else window, op)
+    window = pixels[stored.slices(place)]
+    headers.in_stored_order(result.at(place), place)[...] = window[..., ::-1] if op.output_type is types.BGR else window
 
 
-def _converted(pixels: npt.NDArray[Any], op: Decoding) -> npt.NDArray[Any]:
-    """Return pixels on the scale of the output's type. Gray ones may keep their single channel."""
-    if op.dtype is None and op.output_type is types.ANY_DATA:
-        return pixels
-    dtype = op.dtype or types.UINT8
-    if pixels.dtype == dtype and op.output_type is not types.YCbCr:
-        return pixels
-    work = np.float64 if dtype == np.int32 else np.float32
-    shares = np.multiply(pixels, 1 / _white(pixels.dtype), dtype=work)
+def _convert(op: Decoding, headers: Headers, jobs: Jobs) -> None:
+    """Bring pixels to the scale of the output's type, and from RGB to YCbCr."""
+    count, white = len(jobs.images), _white(jobs.result.dtype)
+    gain = white / _white(jobs.images.dtype)
     if op.output_type is types.YCbCr:
-        shares = np.broadcast_to(shares, (*pixels.shape[:2], 3)) @ _RGB_TO_YCBCR.astype(work) + _YCBCR_OFFSETS.astype(
-            work
-        )
-    if dtype.kind == "f":
-        return shares
-    values: npt.NDArray[Any] = np.rint(np.nan_to_num(shares * _white(dtype))).clip(np.iinfo(dtype).min, _white(dtype))
-    return values
+        matrix = np.column_stack([_RGB_TO_YCBCR * gain, _YCBCR_OFFSETS * white])
+        jobs.mix_colors(np.tile(matrix.astype(np.float32), (count, 1, 1)))
+    elif gain == 1 or (op.output_type is types.ANY_DATA and op.dtype is None):
+        jobs.convert(NO_AFFINE)
+    else:
+        affine = np.zeros((count, jobs.result.shapes[:, 2].max(), 3), np.float32)
+        affine[..., 1] = gain
+        if op.output_type is types.ANY_DATA:
+            affine[[place for place, held in headers.stored.items() if held.is_palette], :, 1] = 1
+        jobs.convert(affine)
 
 
 def _white(dtype: np.dtype[Any]) -> int:

@@ -1,18 +1,21 @@
 """Decoding JPEG files on the GPU, through nvImageCodec."""
 
+import collections
+import contextlib
 import functools
-import threading
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import numpy.typing as npt
 
 from opdex import types
 from opdex.runtime import Batch, MissingDependencyError, gpu, require
+from opdex.runtime.batch import Int64s
 from opdex.runtime.errors import warn_once
 from opdex.runtime.memory import Array
+from opdex.runtime.threads import available_cores
 
+from .axes import Mask
 from .headers import Headers
 from .kernels import NO_AFFINE, Jobs
 from .windows import Windows
@@ -20,7 +23,9 @@ from .windows import Windows
 if TYPE_CHECKING:
     from .decoding import Decoding
 
-_thread = threading.local()
+_MAX_KEPT_BATCHES = 4
+# A decoder is slow to make, so it outlives its pipeline.
+_idle: dict[tuple[int, int, int, bool], list["_Decoder"]] = collections.defaultdict(list)
 
 
 @functools.cache
@@ -37,51 +42,73 @@ def is_installed() -> bool:
     return _codec() is not None
 
 
-def _decoder(op: "Decoding") -> Any:
-    """A decoder is slow to make, and serves one thread at a time."""
-    codec, device = _codec(), gpu.cupy().cuda.runtime.getDevice()
-    decoders = vars(_thread).setdefault("decoders", {})
-    key = (device, op.context.threads, op.jpeg_fancy_upsampling)
-    if key not in decoders:
-        kinds = (codec.BackendKind.HW_GPU_ONLY, codec.BackendKind.GPU_ONLY, codec.BackendKind.HYBRID_CPU_GPU)
-        options = f":fancy_upsampling={int(op.jpeg_fancy_upsampling)}"
-        decoders[key] = codec.Decoder(device, op.context.threads, [codec.Backend(kind) for kind in kinds], options)
-    return decoders[key]
+class _Decoder:
+    """Serves one stream, and one call at a time. Its images are overwritten by the next call."""
 
+    def __init__(self, device: int, stream: int, threads: int, fancy_upsampling: bool) -> None:
+        codec = _codec()
+        backends = [codec.Backend(kind) for kind in (codec.BackendKind.HW_GPU_ONLY, codec.BackendKind.HYBRID_CPU_GPU)]
+        self._decoder = codec.Decoder(device, threads, backends, f":fancy_upsampling={int(fancy_upsampling)}")
+        self._stream = stream
+        self._images: list[Any] = []
+        self._capacities = np.zeros(0, np.int64)
 
-def decode_into(
-    op: "Decoding",
-    headers: Headers,
-    stored: Windows,
-    result: Batch,
-    in_stored_order: Callable[[Array, Headers, int], Array],
-) -> npt.NDArray[np.bool_]:
-    """Decode what the GPU can, and mark those samples."""
-    cupy, codec = gpu.cupy(), _codec()
-    places = np.flatnonzero(headers.is_plain).tolist()
-    is_done = np.zeros(len(result), bool)
-    if not places:
-        return is_done
-    files = headers.encoded.samples
-    images = _decoder(op).decode(
-        [codec.CodeStream(files[place]) for place in places],
-        params=_parameters(op.output_type),
-        cuda_stream=cupy.cuda.get_current_stream().ptr,
-    )
-    shapes = np.column_stack([headers.stored_extents, result.shapes[:, 2]]).tolist()
-    sources = [cupy.empty((0, 0, 0), np.uint8)] * len(result)
-    for place, image in zip(places, images, strict=True):
-        if image is None or list(image.shape) != shapes[place]:
-            continue
-        is_done[place], pixels = True, cupy.asarray(image)
-        if headers.orientations[place] == 1:
-            sources[place] = pixels
+    def decode(self, files: list[Array], sizes: Int64s, space: types.ImageType) -> list[Any]:
+        """Return an image for each file, or None."""
+        count = len(files)
+        is_reused = count <= len(self._images)
+        images: list[Any] = self._decoder.decode(
+            list(map(_codec().CodeStream, files)),
+            images=self._images[:count] if is_reused else None,
+            params=_parameters(space),
+            cuda_stream=self._stream,
+        )
+        if is_reused:
+            np.maximum(self._capacities[:count], sizes, out=self._capacities[:count])
         else:
-            (top, left), (height, width) = stored.starts[place], stored.sizes[place]
-            in_stored_order(result.at(place), headers, place)[...] = pixels[top : top + height, left : left + width]
-    jobs = Jobs.between(op.context, Batch.from_samples(sources, "HWC"), result)
-    jobs.plan.crop(stored.starts, np.zeros(len(result), bool))
-    jobs.convert(NO_AFFINE)
+            self._images, self._capacities = images, sizes.copy()
+        # An image only grows, so in time each would be as large as the largest of the data set.
+        if None in images or self._capacities.sum() > _MAX_KEPT_BATCHES * sizes.sum():
+            self._images = []
+        return images
+
+
+@contextlib.contextmanager
+def _decoder(op: "Decoding") -> Iterator[_Decoder]:
+    cuda = gpu.cupy().cuda
+    # nvImageCodec warns if it is to use every core.
+    threads = max(1, min(op.context.threads, available_cores() - 1))
+    settings = (cuda.runtime.getDevice(), cuda.get_current_stream().ptr, threads, op.jpeg_fancy_upsampling)
+    try:
+        decoder = _idle[settings].pop()
+    except IndexError:
+        decoder = _Decoder(*settings)
+    yield decoder
+    _idle[settings].append(decoder)
+
+
+def decode_into(op: "Decoding", headers: Headers, stored: Windows, result: Batch) -> Mask:
+    """Decode what the GPU can, and mark those samples."""
+    places = np.flatnonzero(headers.is_plain)
+    is_done = np.zeros(len(result), bool)
+    if not len(places):
+        return is_done
+    shapes = np.column_stack([headers.stored_extents, result.shapes[:, 2]])
+    files, addresses = headers.encoded.samples, np.zeros(len(result), np.int64)
+    with _decoder(op) as decoder:
+        images = decoder.decode([files[place] for place in places], shapes[places].prod(axis=1), op.output_type)
+        for place, shape, image in zip(places.tolist(), shapes[places].tolist(), images, strict=True):
+            if image is None or list((facts := image.__cuda_array_interface__)["shape"]) != shape:
+                continue
+            is_done[place] = True
+            if headers.orientations[place] == 1 and facts["strides"] in (None, (shape[1] * shape[2], shape[2], 1)):
+                addresses[place] = facts["data"][0]
+            else:
+                headers.in_stored_order(result.at(place), place)[...] = gpu.cupy().asarray(image)[stored.slices(place)]
+        # A CuPy array for each image would cost a sixth of the time, so they go by address.
+        base = gpu.cupy().empty(0, np.uint8)
+        sources = Batch.from_buffer(base, shapes * (addresses != 0)[:, None], addresses - base.data.ptr, "HWC")
+        Jobs.between(op.context, sources, result).crop(stored.starts).convert(NO_AFFINE)
     return is_done
 
 

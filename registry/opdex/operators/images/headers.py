@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
-import numpy.typing as npt
 
 from opdex import _native
 from opdex.runtime import Batch, SampleError
 from opdex.runtime.batch import Int64s
-from opdex.types import ImageType
+from opdex.runtime.memory import Array
+from opdex.types import UINT8, ImageType
 
 from . import pillow_codec
-from .axes import blame
+from .axes import Mask, blame
+from .windows import Windows
 
 MAX_PIXELS = 2**28
 MAX_JPEG_SCANS = 500
@@ -24,6 +25,8 @@ _HEADER = np.dtype(
     ]
 )
 _FIRST_TURNED_ORIENTATION = 5
+# By EXIF orientation: whether the upright image's rows, and its columns, run against the file's.
+_IS_FLIPPED = np.array([(0, 0), (0, 0), (0, 1), (1, 1), (1, 0), (0, 0), (0, 1), (1, 1), (1, 0)], bool)
 
 
 class Headers:
@@ -35,6 +38,7 @@ class Headers:
         self._rows = rows = table.view(_HEADER)[:, 0]
         self.opened: dict[int, Any] = {}
         """Pillow's image for each sample that is not a plain JPEG file."""
+        self.stored: dict[int, pillow_codec.Stored] = {}
         causes: dict[int, BaseException] = {}
         for place in np.flatnonzero(rows["is_plain"] == 0).tolist():
             try:
@@ -46,15 +50,37 @@ class Headers:
         self.stored_extents: Int64s = table[:, 1:3]
         self.orientations: Int64s = rows["orientation"] if adjust_orientation else np.ones(len(rows), np.int64)
         self.is_turned = self.orientations >= _FIRST_TURNED_ORIENTATION
-        self.extents: Int64s = self.swapped_where_turned(self.stored_extents)
+        self.extents: Int64s = self._swapped_where_turned(self.stored_extents)
         """The height and width of each image once it is upright."""
 
     @property
-    def is_plain(self) -> npt.NDArray[np.bool_]:
-        is_plain: npt.NDArray[np.bool_] = self._rows["is_plain"] != 0
+    def is_plain(self) -> Mask:
+        is_plain: Mask = self._rows["is_plain"] != 0
         return is_plain
 
-    def swapped_where_turned(self, pairs: Int64s) -> Int64s:
+    def by_depth(self) -> dict[np.dtype[Any], Mask]:
+        """Mark the samples of each element type that the files have."""
+        marks = {UINT8: np.ones(len(self._rows), bool)}
+        for place, held in self.stored.items():
+            if held.dtype != UINT8:
+                marks[UINT8][place] = False
+                marks.setdefault(held.dtype, np.zeros(len(self._rows), bool))[place] = True
+        return {dtype: mask for dtype, mask in marks.items() if mask.any()}
+
+    def as_stored(self, windows: Windows) -> Windows:
+        """Return where windows of the upright images lie in the files."""
+        flipped = np.where(
+            _IS_FLIPPED[self.orientations], self.extents - windows.starts - windows.sizes, windows.starts
+        )
+        return Windows(self._swapped_where_turned(flipped), self._swapped_where_turned(windows.sizes))
+
+    def in_stored_order(self, upright: Array, place: int) -> Array:
+        """Return a view of an upright image, whose rows and columns are the file's."""
+        rows, columns = _IS_FLIPPED[self.orientations[place]]
+        view = upright[:: -1 if rows else 1, :: -1 if columns else 1]
+        return view.swapaxes(0, 1) if self.is_turned[place] else view
+
+    def _swapped_where_turned(self, pairs: Int64s) -> Int64s:
         return np.where(self.is_turned[:, None], pairs[:, ::-1], pairs)
 
     def channels(self, space: ImageType) -> Any:
@@ -82,7 +108,8 @@ class Headers:
         row = self._rows[place]
         image = self.opened[place] = pillow_codec.opened(self.encoded.at(place))
         row["width"], row["height"] = (min(extent, 2**62) for extent in image.size)
-        row["channels"] = pillow_codec.stored(image).channels
+        self.stored[place] = pillow_codec.stored(image)
+        row["channels"] = self.stored[place].channels
         # Pillow turns a TIFF image upright by itself.
         if not row["is_jpeg"] and image.format != "TIFF" and isinstance(exif := image.info.get("exif"), bytes):
             row["orientation"] = _native.jpeg.exif_orientation(exif)

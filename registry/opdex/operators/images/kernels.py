@@ -7,7 +7,10 @@ import numpy.typing as npt
 
 from opdex import _native
 from opdex.runtime import Batch, Context, gpu
+from opdex.runtime.batch import Int64s
 from opdex.runtime.native import CudaKernel
+
+from .axes import Mask
 
 AXIS = np.dtype(
     [
@@ -52,6 +55,11 @@ class Jobs(NamedTuple):
     @classmethod
     def between(cls, context: Context, images: Batch, result: Batch, by_frame: bool = False) -> "Jobs":
         return cls(_native.images.Plan(images, result, by_frame), context.threads, images, result)
+
+    def crop(self, starts: Int64s, mirror: Mask | None = None) -> "Jobs":
+        """Read each source from a corner on, for as far as both it and its target reach."""
+        self.plan.crop(starts, np.zeros(len(starts), bool) if mirror is None else mirror)
+        return self
 
     def convert(self, affine: Float32s) -> Batch:
         if self.result.device == "cpu":

@@ -47,10 +47,12 @@ class Finish(NamedTuple):
     dtype: np.dtype[Any]
     layout: str
 
+    def reordered(self, images: Batch, shapes: Int64s) -> Int64s:
+        """Return the output's shapes, for shapes that are in the order of the input's axes."""
+        return shapes.take([images.layout.index(letter) for letter in self.layout], axis=1)
+
     def empty(self, images: Batch, shapes: Int64s) -> Batch:
-        """Allocate the output for shapes that are in the order of the input's axes."""
-        order = [images.layout.index(letter) for letter in self.layout]
-        return Batch.empty(shapes[:, order], self.dtype, images.device, self.layout)
+        return Batch.empty(self.reordered(images, shapes), self.dtype, images.device, self.layout)
 
 
 def channel_counts(images: Batch) -> Int64s:

@@ -60,7 +60,7 @@ class Rotate(Operator, Warping, name="rotate", since="0.1"):
     >>> image = dynamic.decoders.image(np.fromfile("images/boats/1.jpg", np.uint8))
     >>> dynamic.rotate(image, angle=20, fill_value=255).shape
     (292, 352, 3)
-    >>> dynamic.rotate(np.uint8([[1, 2], [3, 4]]), angle=90).tolist()
+    >>> dynamic.rotate(np.array([[1, 2], [3, 4]], np.uint8), angle=90).tolist()
     [[2, 4], [1, 3]]
     """
 
@@ -136,8 +136,8 @@ class WarpAffine(
     >>> shear = [[1.2, 0.3, -60], [0.1, 1.2, -35]]
     >>> dynamic.warp_affine(image, matrix=shear, fill_value=255).shape
     (200, 300, 3)
-    >>> move = np.float32([[1, 0, 1], [0, 1, 0]])
-    >>> dynamic.warp_affine(np.uint8([[1, 2, 3]]), move, fill_value=0).tolist()
+    >>> move = np.array([[1, 0, 1], [0, 1, 0]], np.float32)
+    >>> dynamic.warp_affine(np.array([[1, 2, 3]], np.uint8), move, fill_value=0).tolist()
     [[2, 3, 0]]
     """
 

@@ -22,6 +22,9 @@ class Windows(NamedTuple):
     def whole(cls, extents: Int64s) -> "Windows":
         return cls(np.zeros_like(extents), extents)
 
+    def slices(self, place: int) -> tuple[slice, ...]:
+        return tuple(map(slice, self.starts[place], self.starts[place] + self.sizes[place]))
+
     def fit_in(self, extents: Int64s) -> bool:
         return not (self.sizes > extents).any()
 

@@ -22,7 +22,7 @@ def families() -> list[str]:
     return sorted(source.stem for source in (ROOT / "csrc" / "cpu").glob("*.cpp"))
 
 
-def build(family: str, folder: Path, flags: str = "") -> Path:
+def build(family: str, folder: Path, flags: str = "", release_flags: str = "-O3 -DNDEBUG") -> Path:
     """Return the module, built in a folder of its own so that builds of different families do not meet."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "lock").open("w") as lock:
@@ -31,6 +31,7 @@ def build(family: str, folder: Path, flags: str = "") -> Path:
             settings = {
                 "CMAKE_BUILD_TYPE": "Release",
                 "CMAKE_CXX_FLAGS": flags,
+                "CMAKE_CXX_FLAGS_RELEASE": release_flags,
                 "Python_EXECUTABLE": sys.executable,
                 "pybind11_DIR": pybind11.get_cmake_dir(),
             }

@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-MAX_WORKERS = 6
+MAX_WORKERS = 10
 
 
 def passes(title: str, command: list[str], **environment: str) -> bool:
@@ -43,6 +43,8 @@ def main() -> None:
     if not options.no_sanitizer:
         # CuPy and torch probe for features with calls that may fail, and that is no fault of a kernel.
         sanitizer = ["compute-sanitizer", "--error-exitcode=1", "--target-processes=all", "--report-api-errors=no"]
+        # torch's kernels, whose names start with its namespace `at`, are slow to instrument.
+        sanitizer += ["--kernel-name-exclude", "kns=2at"]
         results["sanitizer"] = passes("compute-sanitizer", [*sanitizer, *pytest], **settings, OPDEX_SANITIZER="1")
     print(", ".join(f"{name}: {'passed' if passed else 'FAILED'}" for name, passed in results.items()))
     raise SystemExit(not all(results.values()))

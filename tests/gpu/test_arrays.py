@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,15 @@ def test_both_devices_draw_the_same_numbers(name, arguments):
     like = ragged(np.random.default_rng(0), [(0, 99), (1, 99)], "uint8")
     assert_twins(getattr(dynamic.random, name), like, seed=3, atol=1e-4, **arguments)
     assert_twins(getattr(dynamic.random, name), batch_size=5, seed=3, atol=1e-4, **arguments)
+
+
+@pytest.mark.skipif("OPDEX_SANITIZER" in os.environ, reason="too slow under the sanitizer")
+def test_a_sample_of_more_than_two_gigabytes(cupy):
+    if cupy.cuda.Device().mem_info[0] < 8 << 30:
+        pytest.skip("needs 8 GB of GPU memory")
+    image = cupy.zeros((50_000, 50_000), np.uint8)
+    image[-1, 3] = 7
+    for operator, place in ((dynamic.flip, (-1, -4)), (dynamic.transpose, (3, -1))):
+        result = operator(image).array
+        assert int(result[place]) == int(result.sum()) == 7
+        del result

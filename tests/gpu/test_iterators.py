@@ -1,5 +1,7 @@
 """GPU outputs of iterators, which reach torch through DLPack."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,7 @@ def test_writing_to_one_gpu_output_changes_no_other_key_and_no_later_batch(cupy)
     assert (number, kept.sum().item()) == (2, 6)
 
 
+@pytest.mark.skipif("OPDEX_SANITIZER" in os.environ, reason="under the sanitizer, fresh outputs are copied")
 def test_a_fresh_gpu_output_is_not_copied(registry):
     addresses = []
 

@@ -40,7 +40,9 @@ CALLS: dict[str, tuple[str, Call]] = {
 
 def images(count: int, side: int, dtype: str) -> list[Any]:
     rng = np.random.default_rng(0)
-    return [rng.integers(4, size=(*rng.integers(side // 2, side, 2), 3)).astype(dtype) for _ in range(count)]
+    return [
+        rng.integers(4, size=(*rng.integers(side // 2, side, 2), 3), dtype=np.uint8).astype(dtype) for _ in range(count)
+    ]
 
 
 def on_cpu(dtype: str, call: Call, side: int, scratch: Path) -> Iterator[Contest]:
@@ -103,3 +105,13 @@ def fortran_arrays(scratch: Path) -> Iterator[Contest]:
         operator = getattr(dynamic, Unpack.__name__.lower())
     peers = {"CuPy": lambda: ([array.astype(np.float32, order="C") for array in stored], wait())}
     yield Contest(lambda: (operator(raw), wait()), peers, GPU_BATCH_SIZE, prefetched=0)
+
+
+@benchmark("arrays: flip of tiny ragged images", gpu=True)
+def tiny_images(scratch: Path) -> Iterator[Contest]:
+    import cupy
+
+    batch, wait = dynamic.batch(images(GPU_BATCH_SIZE, 16, "uint8"), layout="HWC").gpu(), cupy.cuda.Device().synchronize
+    samples = batch.samples
+    peers = {"CuPy": lambda: ([sample[:, ::-1].copy() for sample in samples], wait())}
+    yield Contest(lambda: (dynamic.flip(batch), wait()), peers, GPU_BATCH_SIZE, prefetched=0)

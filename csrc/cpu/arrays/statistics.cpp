@@ -7,7 +7,7 @@
 namespace opdex {
 namespace {
 
-constexpr int64 kPiece = 1024;
+constexpr int64 kPiece = 1024, kMaxLanes = 256;
 
 // Cuts a sample into pieces whose elements line up with a row of `lanes` statistics. A short period is repeated along
 // the lanes, so that the loops are long; a long one is cut. Each row is announced with begin(statistic, period, lanes).
@@ -16,8 +16,8 @@ void each_piece(const Normalization& plan, const StatisticAxis* axes, DType dtyp
   const Converter widen = converter(dtype, dtype_of<Real>());
   const int size = size_of(dtype);
   const int64 block_volume = plan.runs * plan.period;
-  const int64 repeats =
-      greater<int64>(lesser<int64>(greater(plan.runs / 16, lesser<int64>(plan.runs, 8)), 256 / plan.period) / 8 * 8, 1);
+  const int64 repeats = greater<int64>(
+      lesser<int64>(greater(plan.runs / 16, lesser<int64>(plan.runs, 8)), kMaxLanes / plan.period) / 8 * 8, 1);
   alignas(32) Real values[kPiece];
   for (int64 block = 0; block * block_volume < plan.volume; ++block) {
     const int64 statistic = plan.statistic_of(block, axes) - plan.first_statistic;

@@ -43,6 +43,10 @@ struct ExternalSource {
   // Default: False.
   ::opdex::Bool parallel;
 
+  // Without a `source`, use the last batch again when no new one is fed.
+  // Default: False.
+  ::opdex::Bool repeat_last;
+
   // opdex fills the struct from a kernel's `op` by this list, once it has held the list against the declaration.
   static constexpr const char* kLayout =
       "external_source "
@@ -54,8 +58,9 @@ struct ExternalSource {
       "dtype:Optional<List<DType>> "
       "ndim:Optional<List<Int>> "
       "no_copy:Bool "
-      "parallel:Bool";
+      "parallel:Bool "
+      "repeat_last:Bool";
 };
-static_assert(sizeof(ExternalSource) == 136, "the compiler lays this struct out in another way than opdex");
+static_assert(sizeof(ExternalSource) == 144, "the compiler lays this struct out in another way than opdex");
 
 }  // namespace opdex::args

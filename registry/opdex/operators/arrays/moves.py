@@ -16,7 +16,7 @@ _MOVE = CudaKernel("move.cu", "move_all")
 _FORMATS = {
     np.dtype(name).newbyteorder(order): (code, order == "S" and np.dtype(name).itemsize > 1)
     for code, name in enumerate(DTYPES)
-    for order in "S="
+    for order in ("S", "=")
 }
 
 
@@ -24,8 +24,8 @@ def finished(planned: Any) -> Batch:
     """Return the output of a function of csrc/cpu/arrays.cpp, which leaves the launch on the GPU to this one."""
     if isinstance(planned, Batch):
         return planned
-    output: Batch
-    output, _inputs, blocks, count, variant, *tables = planned
+    output: Batch = planned[0]
+    _inputs, blocks, count, variant, *tables = planned[1:]
     _MOVE(grid_of(blocks, count), THREADS, *tables, count, **variant)
     return output
 

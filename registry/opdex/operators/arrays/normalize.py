@@ -61,10 +61,11 @@ def normalize(op: Normalize, data: Batch) -> Batch:
     planned = _native.arrays.normalize(op, data)
     if isinstance(planned, Batch):
         return planned
-    output: Batch
-    output, fits_float, statistics, plans, axes, *given_tables = planned
+    output: Batch = planned[0]
+    fits_float, statistics, plans, axes, *given_tables = planned[1:]
     tables = [table or gpu.cupy().zeros(statistics) for table in given_tables]
-    parameters = (grid_for(data, _PER_BLOCK), THREADS, op, plans, axes, len(data), _PER_BLOCK, *tables)
+    grid = grid_for(data, _PER_BLOCK)
+    parameters = (op, plans, axes, len(data), _PER_BLOCK, *tables)
     variant: dict[str, Any] = {
         "In": data.dtype,
         "Out": output.dtype,
@@ -72,6 +73,6 @@ def normalize(op: Normalize, data: Batch) -> Batch:
     }
     for is_squared, given in enumerate((op.mean, op.stddev)):
         if given is None:
-            _ACCUMULATE(*parameters, is_squared, **variant)
-    _RESCALE(*parameters, **variant)
+            _ACCUMULATE(grid, THREADS, *parameters, is_squared, **variant)
+    _RESCALE(grid, THREADS, *parameters, **variant)
     return output

@@ -31,8 +31,8 @@ class OneHot(Operator, name="one_hot", since="0.1"):
 
 @OneHot.kernel("cpu", "gpu", batch=True)
 def one_hot(op: OneHot, labels: Batch) -> Batch:
-    encoded: Batch
-    encoded, axis = _native.one_hot.one_hot(op, labels)
+    planned: tuple[Batch, int] = _native.one_hot.one_hot(op, labels)
+    encoded, axis = planned
     if encoded.device == "gpu":
         _ONE_HOT(grid_for(encoded), THREADS, op, labels, encoded, axis, Out=encoded.dtype)
     return encoded

@@ -53,7 +53,8 @@ def _checked_slots(record: OperatorRecord, layout: str) -> dict[str, Slot]:
 
 def _pointers(slots: Sequence[Slot]) -> list[int]:
     """Return the words of a row that lead to a list's items."""
-    pointers, start = [], 0
+    pointers: list[int] = []
+    start = 0
     for slot in slots:
         inner, first = (slot.item, start + 1) if slot.kind == "Optional" and slot.item else (slot, start)
         pointers += range(first, first + inner.words - 1, 2)

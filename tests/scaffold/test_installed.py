@@ -58,7 +58,7 @@ class Plugin:
         printed = {step: self.run(step).stdout for step in steps}
         assert re.search(r"\b[4-7] passed", printed["pytest"])
         assert " 0 written" in printed["opdex stubs -o typings"]
-        assert (self.folder / "site" / "api" / "operators" / f"{self.module}.solarize.html").is_file()
+        assert (self.folder / f"build/docs/api/operators/{self.module}.solarize.html").is_file()
         (metadata,) = self.environment.site_packages.glob(f"{self.module}-*.dist-info/METADATA")
         assert "Requires-Dist: opdex" not in metadata.read_text()
 
@@ -93,6 +93,8 @@ def test_a_python_plugin_works_as_it_stands(tmp_path):
     plugin.edit("solarize.py", "default=128", "default=100")
     plugin.assert_change_is_seen()
     plugin.run("opdex stubs acme -o typings --check", status=1)
+    assert "will replace the plugin acme" in plugin.run("opdex new acme").stdout
+    assert "threshold: int" in (plugin.folder / "acme/typings/opdex/fn/acme/__init__.pyi").read_text()
 
 
 def test_a_native_plugin_works_as_it_stands(tmp_path):

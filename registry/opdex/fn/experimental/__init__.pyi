@@ -7,7 +7,7 @@
 from opdex import DataNode
 from opdex.runtime.constants import Array, Constant
 from opdex.types import DTypeLike, ImageType
-from typing import Literal, overload
+from typing import Literal
 from typing_extensions import deprecated
 from . import decoders as decoders
 
@@ -56,7 +56,6 @@ def audio_resample(
     ? : an axis that may be absent
     """
 
-@overload
 @deprecated('`experimental.peek_image_shape`: Deprecated since 0.1. Use `peek_image_shape` instead.')
 def peek_image_shape(
     encoded: DataNode | Constant,
@@ -78,52 +77,6 @@ def peek_image_shape(
     ------
     encoded : uint8, (N)
         The bytes of one file.
-
-    Arguments
-    ---------
-    type : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-
-    Returns
-    -------
-    shape : type of `dtype`, (3), in pixels
-        Height, width and the number of channels.
-
-    Shapes
-    ------
-    N : bytes in the file
-    """
-
-@overload
-@deprecated('`experimental.peek_image_shape`: Deprecated since 0.1. Use `peek_image_shape` instead. `type`: Deprecated. Use `dtype` instead.')
-def peek_image_shape(
-    encoded: DataNode | Constant,
-    /,
-    *,
-    image_type: ImageType | None = ...,
-    adjust_orientation: bool | None = True,
-    dtype: DTypeLike | None = ...,
-    type: DTypeLike | None,
-    device: Literal['cpu'] | None = None,
-    name: str | None = None,
-) -> DataNode:
-    """Read from a file's header the shape that `decoders.image` would give, without decoding it.
-
-    Deprecated since 0.1. Use `peek_image_shape` instead.
-
-    Devices: cpu.
-
-    Inputs
-    ------
-    encoded : uint8, (N)
-        The bytes of one file.
-
-    Arguments
-    ---------
-    type : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
 
     Returns
     -------

@@ -7,7 +7,7 @@
 from opdex import DataNode
 from opdex.runtime.constants import Array, Constant
 from opdex.types import DTypeLike, ImageType
-from typing import Literal, overload
+from typing import Literal
 from typing_extensions import deprecated
 from . import decoders as decoders
 
@@ -119,12 +119,6 @@ class PeekImageShape:
     encoded : uint8, (N)
         The bytes of one file.
 
-    Arguments
-    ---------
-    type : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-
     Returns
     -------
     shape : type of `dtype`, (3), in pixels
@@ -135,7 +129,6 @@ class PeekImageShape:
     N : bytes in the file
     """
 
-    @overload
     def __init__(
         self,
         /,
@@ -145,73 +138,7 @@ class PeekImageShape:
         dtype: DTypeLike | None = ...,
         device: Literal['cpu'] | None = None,
         name: str | None = None,
-    ) -> None:
-        """Read from a file's header the shape that `decoders.image` would give, without decoding it.
-
-        Deprecated since 0.1. Use `peek_image_shape` instead.
-
-        Devices: cpu.
-
-        Inputs
-        ------
-        encoded : uint8, (N)
-            The bytes of one file.
-
-        Arguments
-        ---------
-        type : dtype, optional
-            Former name of `dtype`.
-            Deprecated. Use `dtype` instead.
-
-        Returns
-        -------
-        shape : type of `dtype`, (3), in pixels
-            Height, width and the number of channels.
-
-        Shapes
-        ------
-        N : bytes in the file
-        """
-
-    @overload
-    @deprecated('`type`: Deprecated. Use `dtype` instead.')
-    def __init__(
-        self,
-        /,
-        *,
-        image_type: ImageType | None = ...,
-        adjust_orientation: bool | None = True,
-        dtype: DTypeLike | None = ...,
-        type: DTypeLike | None,
-        device: Literal['cpu'] | None = None,
-        name: str | None = None,
-    ) -> None:
-        """Read from a file's header the shape that `decoders.image` would give, without decoding it.
-
-        Deprecated since 0.1. Use `peek_image_shape` instead.
-
-        Devices: cpu.
-
-        Inputs
-        ------
-        encoded : uint8, (N)
-            The bytes of one file.
-
-        Arguments
-        ---------
-        type : dtype, optional
-            Former name of `dtype`.
-            Deprecated. Use `dtype` instead.
-
-        Returns
-        -------
-        shape : type of `dtype`, (3), in pixels
-            Height, width and the number of channels.
-
-        Shapes
-        ------
-        N : bytes in the file
-        """
+    ) -> None: ...
 
     def __call__(
         self,

@@ -1,9 +1,10 @@
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from opdex import _native, dynamic
+from opdex import Batch, _native, dynamic
 from opdex.runtime import MissingDependencyError, gpu, memory
 from tests.support import require
 
@@ -54,3 +55,16 @@ def test_the_gpu_without_a_device_says_so(monkeypatch):
     gpu.cupy.cache_clear()
     with pytest.raises(MissingDependencyError, match=r'No CUDA GPU is available.*device="cpu"'):
         dynamic.random.uniform(device="gpu")
+
+
+def test_an_input_on_another_gpu_is_refused(monkeypatch):
+    runtime = SimpleNamespace(getDevice=lambda: 0)
+    monkeypatch.setattr(gpu, "cupy", lambda: SimpleNamespace(cuda=SimpleNamespace(runtime=runtime)))
+
+    def batch_on(device):
+        data = SimpleNamespace(device_id=device)
+        return Batch.from_array(SimpleNamespace(shape=(1,), ndim=1, size=1, dtype=BYTES, data=data))
+
+    gpu.check_current([batch_on(0), dynamic.batch([1])])
+    with pytest.raises(ValueError, match="an input is on GPU 1, but the current one is GPU 0"):
+        gpu.check_current([batch_on(0), batch_on(1)])

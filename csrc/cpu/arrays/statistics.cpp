@@ -48,11 +48,11 @@ OPDEX_VECTORIZED void add_to_lanes(const Real* values, int64 count, int64 lanes,
 }
 
 template <class Real>
-OPDEX_VECTORIZED void rescale_lanes(Real* __restrict values, int64 count, int64 lanes, const Real* means,
-                                    const Real* factors, Real shift) {
+OPDEX_VECTORIZED void rescale_lanes(const Real* values, Real* __restrict results, int64 count, int64 lanes,
+                                    const Real* means, const Real* factors, Real shift) {
   for (int64 first = 0; first < count; first += lanes) {
     for (int64 lane = 0, limit = lesser(lanes, count - first); lane < limit; ++lane) {
-      values[first + lane] = (values[first + lane] - means[lane]) * factors[lane] + shift;
+      results[first + lane] = (values[first + lane] - means[lane]) * factors[lane] + shift;
     }
   }
 }
@@ -87,7 +87,7 @@ template <class Real>
 void rescale_as(const Normalization& plan, const StatisticAxis* axes, DType from, DType to, const double* means,
                 const double* factors, double shift) {
   const Converter narrow = converter(dtype_of<Real>(), to);
-  alignas(32) Real lane_means[kPiece], lane_factors[kPiece];
+  alignas(32) Real lane_means[kPiece], lane_factors[kPiece], staged[kPiece];
   each_piece<Real>(
       plan, axes, from,
       [&](int64 statistic, int64 period, int64 lanes) {
@@ -95,8 +95,10 @@ void rescale_as(const Normalization& plan, const StatisticAxis* axes, DType from
         spread(factors + statistic, period, lanes, lane_factors);
       },
       [&](Real* values, int64 first, int64 count, int64 lanes) {
-        rescale_lanes<Real>(values, count, lanes, lane_means, lane_factors, Real(shift));
-        narrow(reinterpret_cast<const char*>(values), plan.target + first * size_of(to), count);
+        char* target = plan.target + first * size_of(to);
+        Real* results = to == dtype_of<Real>() ? reinterpret_cast<Real*>(target) : staged;
+        rescale_lanes<Real>(values, results, count, lanes, lane_means, lane_factors, Real(shift));
+        if (results == staged) narrow(reinterpret_cast<const char*>(staged), target, count);
       },
       [](int64, int64, int64) {});
 }

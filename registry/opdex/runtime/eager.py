@@ -23,6 +23,7 @@ from .threads import available_cores
 
 _MAX_REMEMBERED = 256
 _PLAIN_TYPES = frozenset({bool, int, float, str, type(None)})
+_NAMED_TYPES = (np.dtype, enum.Enum, type)
 _UNIQUE, _VARIES = object(), object()
 _ONE = counted(1)
 
@@ -89,7 +90,7 @@ class EagerOperator:
     ) -> tuple[Invocation, Mapping[str, Batch]]:
         places = [batch.device for batch in batches]
         # Equal values of different types, such as 1 and 1.0, must not share a check.
-        signature = (*places, *keywords, *[_signature(value) for value in keywords.values()])
+        signature = (*places, *keywords, *map(_signature, keywords.values()))
         invocation = self._remembered.get(signature)
         if invocation is None:
             given = self.checker.check(keywords)
@@ -127,7 +128,7 @@ class EagerOperator:
         return other
 
     def _draw_key(self, rng: object) -> int:
-        if not isinstance(rng, RNG | None):
+        if rng is not None and not isinstance(rng, RNG):
             raise TypeError(f"{self.checker.label}: argument 'rng' must be a dynamic.random.RNG, not {rng!r}.")
         return (rng or get_default_rng())()
 
@@ -140,9 +141,9 @@ def _signature(value: Any) -> object:
     if kind is Batch:
         return _VARIES
     if kind is list or kind is tuple:
-        items = tuple([_signature(item) for item in value])
+        items = tuple(map(_signature, value))
         return _UNIQUE if _UNIQUE in items or _VARIES in items else items
-    return (kind, value) if isinstance(value, np.dtype | enum.Enum | type) else _UNIQUE
+    return (kind, value) if isinstance(value, _NAMED_TYPES) else _UNIQUE
 
 
 @functools.cache

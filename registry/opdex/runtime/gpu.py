@@ -5,6 +5,7 @@ import functools
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,19 @@ def cupy() -> Any:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=cupy.cache_clear)
+
+
+def check_current(batches: "Sequence[Batch]") -> None:
+    """Refuse batches on another GPU than the one that kernels are launched on."""
+    current = cupy().cuda.runtime.getDevice()
+    for batch in batches:
+        if batch.device == "gpu":
+            array = batch.buffer if batch.buffer is not None else batch.at(0) if batch.dense is None else batch.dense
+            if array.size and (other := array.data.device_id) != current:
+                raise ValueError(
+                    f"an input is on GPU {other}, but the current one is GPU {current}. Choose it first, with "
+                    f"torch.cuda.set_device({other}), cupy.cuda.Device({other}) or the pipeline's device_id."
+                )
 
 
 def upload_table(data: bytes, address: int) -> Any:

@@ -64,8 +64,10 @@ class Invocation:
         try:
             if inputs:
                 context.layouts = tuple(map(check_input, self.inputs, inputs))
+            if self.device == "gpu":
+                gpu.check_current(inputs)
             results = self.compute(context, inputs)
-            outputs = self._finished(results if isinstance(results, tuple | list) else (results,), context, inputs)
+            outputs = self._finished(results if isinstance(results, (tuple, list)) else (results,), context, inputs)
         except Exception as error:
             raise self.explained(error, origin) from _root_cause(error)
         for calls in observe.recordings:

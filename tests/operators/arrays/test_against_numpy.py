@@ -133,3 +133,7 @@ def test_the_code_for_machines_without_avx2_passes_too():
     ]
     result = subprocess.run(command, cwd=ROOT, env=os.environ | {"OPDEX_PORTABLE": "1"}, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_normalize_rounds_and_clamps_to_an_integer_type():
+    assert dynamic.normalize(np.uint8([0, 3, 200]), mean=2, stddev=1, scale=1.5, dtype="uint8").tolist() == [0, 2, 255]

@@ -108,7 +108,7 @@ def test_the_first_sample_decides_the_dtype_unless_one_is_given():
         decode([*contents, npy_bytes(3.0)], dtype=types.FLOAT)
 
 
-@pytest.mark.parametrize("dtype", [None, "UINT8", "INT16", "INT64", "FLOAT16", "FLOAT", "FLOAT64"])
+@pytest.mark.parametrize("dtype", [None, "BOOL", "UINT8", "INT16", "INT64", "FLOAT16", "FLOAT", "FLOAT64"])
 @pytest.mark.parametrize("stored", ["uint8", "int32", "float32"])
 def test_decoded_arrays_equal_dalis(tmp_path, stored, dtype):
     rng = np.random.default_rng(0)

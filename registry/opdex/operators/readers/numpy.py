@@ -215,7 +215,4 @@ def decode(op: Decoder, data: Batch) -> Batch:
 
 @Decoder.kernel("mixed", batch=True)
 def decode_on_gpu(op: Decoder, data: Batch) -> Batch:
-    arrays = stored_arrays(op, data)
-    # The plan holds only addresses, so the upload needs a name: freed before the launch, its memory would be reused.
-    uploaded = data.gpu()
-    return finished(arrays.load_on_gpu(op, uploaded))
+    return finished(stored_arrays(op, data).load_on_gpu(op, data.gpu()))

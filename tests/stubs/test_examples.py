@@ -35,7 +35,10 @@ def page_examples(page):
     yield doctest_code(text.replace("```", ""))
     yield from (block for block in blocks if not block.lstrip().startswith(">>>"))
     for path in INCLUDE.findall(text):
-        yield (DOCS / path[1:] if path.startswith("/") else page.parent / path).read_text()
+        included = (DOCS / path[1:] if path.startswith("/") else page.parent / path).resolve()
+        # A module of the package is checked with the package.
+        if not included.is_relative_to(ROOT / "registry"):
+            yield included.read_text()
 
 
 def examples():

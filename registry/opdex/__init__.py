@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from . import dynamic, fn, ops, schema, types
+    from . import dynamic, fn, ops, pipeline, schema, types
     from .runtime.batch import Batch
     from .runtime.errors import OperatorError
     from .runtime.graph import DataNode
@@ -22,11 +22,16 @@ __all__ = [
     "Tensor",
     "dynamic",
     "fn",
+    "newaxis",
     "ops",
+    "pipeline",
     "pipeline_def",
     "schema",
     "types",
 ]
+
+newaxis = None
+"""Adds an axis where it stands in an index, as in NumPy."""
 
 if not TYPE_CHECKING:
     # Loaded on first use, so that tools which only read schemas do not pay for NumPy and the runtime.

@@ -94,6 +94,16 @@ NFCHW: Final = "FCHW"
 NFHWC: Final = "FHWC"
 
 
+CPU_ONLY_DEVICE_ID: Final = None
+"""A pipeline's `device_id`. One without GPU operators never touches a GPU."""
+
+
+def to_numpy_type(dtype: DType) -> type[np.generic]:
+    """Return NumPy's scalar type. opdex's element types are NumPy dtypes already."""
+    scalar: type[np.generic] = dtype.type
+    return scalar
+
+
 class SampleInfo(NamedTuple):
     """What a per-sample callback of `external_source` is asked for."""
 

@@ -73,9 +73,21 @@ def test_bad_arguments_are_named(call, arguments, error, message):
 
 
 def test_a_remembered_check_tells_equal_values_of_other_types_apart():
-    dynamic.demo.threshold(IMAGE, level=1)
-    with pytest.raises(TypeError, match="'level' must be int"):
-        dynamic.demo.threshold(IMAGE, level=1.0)
+    dynamic.demo.threshold(IMAGE, with_count=1)
+    with pytest.raises(TypeError, match="'with_count' must be bool"):
+        dynamic.demo.threshold(IMAGE, with_count=1.0)
+
+
+def test_a_float_is_an_integer_argument_only_if_it_is_whole():
+    assert dynamic.demo.threshold([[1, 2]], level=2.0).tolist() == [[False, True]]
+    for value in (1.5, float("nan"), float("inf")):
+        with pytest.raises(TypeError, match="'level' must be int"):
+            dynamic.demo.threshold(IMAGE, level=value)
+
+
+def test_an_obsolete_argument_is_ignored_only_where_it_never_had_a_meaning():
+    with pytest.raises(TypeError, match="unknown argument 'image_type'"):
+        dynamic.flip([[1, 2]], image_type="GRAY")
 
 
 def test_ranges_hold_for_constants_and_for_each_sample(call):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from opdex import OperatorError, fn, ops, types
+from opdex import OperatorError, fn, ops, pipeline_def, types
 from opdex.runtime.executor import external_steps
 from tests.runtime.demo import demo_operators, pipeline_of, take  # noqa: F401
 
@@ -116,3 +116,10 @@ def test_a_bad_source_is_explained(arguments, message):
 def test_a_source_keeps_step_with_a_reader():
     pipeline = pipeline_of(fn.demo.count(samples=4) * 10 + fn.external_source(lambda sample_info: sample_info[0]))
     assert take(pipeline, 3) == [[0, 11], [22, 33], [0, 11]]
+
+
+def test_repeat_last_gives_the_last_fed_batch_again_whatever_the_caller_did_to_it():
+    pipe = pipeline_def(lambda: fn.external_source(name="x", repeat_last=True))(batch_size=2)
+    pipe.run(x=np.array([1, 2]))[0].as_array()[:] = 0
+    assert [pipe.run()[0].tolist() for _ in range(2)] == [[1, 2], [1, 2]]
+    assert pipe.run(x=np.array([3, 4]))[0].tolist() == [3, 4]

@@ -79,6 +79,7 @@ class ExternalSource(ExternalOperator, name="external_source", since="0.1", apis
         "Call a per-sample callable on the pipeline's threads, several samples at once. It must be thread-safe.",
         default=False,
     )
+    repeat_last: bool = arg("Without a `source`, use the last batch again when no new one is fed.", default=False)
     data = Output("What the source gave.", shape="...", per="num_outputs", packed=True)
 
 
@@ -87,6 +88,8 @@ def open_source(op: ExternalSource) -> Feed:
     source = op.source
     if source is None:
         return _Pushed(op)
+    if op.repeat_last:
+        raise ValueError("argument 'repeat_last' is for data from feed_input, and rules out 'source'.")
     if inspect.isgeneratorfunction(source) or (isinstance(source, Iterable) and not inspect.isroutine(source)):
         return _Iterated(op)
     if callable(source):
@@ -238,11 +241,15 @@ class _Pushed(_Source):
     def __init__(self, op: ExternalSource) -> None:
         super().__init__(op)
         self._queue: deque[tuple[Batch, ...]] = deque()
+        self._last: tuple[Batch, ...] = ()
 
     def push(self, data: Any, layout: str | None) -> None:
         self._queue.append(self.from_batches(data, layout))
 
     def fetch(self, step: Step, size: int) -> tuple[Batch, ...]:
-        if not self._queue:
+        if not self._queue and not self._last:
             raise ValueError("it has no source and no data. Call feed_input before each run.")
-        return self._queue.popleft()
+        batches = self._queue.popleft() if self._queue else self._last
+        if self.op.repeat_last:  # The caller may write to what it gets.
+            self._last = tuple(batch.with_storage(lambda array: array.copy()) for batch in batches)
+        return batches

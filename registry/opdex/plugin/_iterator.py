@@ -81,6 +81,8 @@ class BaseIterator(abc.ABC, Generic[Item]):
         """The samples in the reader's largest shard or, without a reader, the `size` that was given."""
         return self._supply.size
 
+    _size = size  # Training scripts for DALI divide this by the batch size.
+
     @property
     def last_batch_padded(self) -> bool:
         """The reader's `pad_last_batch` or, without a reader, what was given."""

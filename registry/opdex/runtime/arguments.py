@@ -28,6 +28,13 @@ IGNORED_HINTS = frozenset(
     max_batch_size enable_checkpointing
     """.split()  # noqa: SIM905
 )
+# Arguments that say nothing to these operators. To others they may, so they are no general hints.
+_OBSOLETE = {"image_type": ("crop", "crop_mirror_normalize", "resize"), "hint_grid": ("optical_flow",)}
+
+
+def is_ignored(operator: str, keyword: str) -> bool:
+    """Tell whether a keyword that an operator does not declare is accepted with a warning."""
+    return keyword in IGNORED_HINTS or operator in _OBSOLETE.get(keyword, ())
 
 
 class Checker:
@@ -76,7 +83,7 @@ class Checker:
         for keyword, value in keywords.items():
             argument = self._arguments.get(keyword)
             if argument is None:
-                if keyword not in IGNORED_HINTS:
+                if not is_ignored(self.declaration.record.name, keyword):
                     raise TypeError(f"{self.label}: unknown argument {keyword!r}.{self._advice(keyword)}")
                 hints.append(keyword)
             elif value is not None:

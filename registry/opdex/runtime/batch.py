@@ -216,9 +216,15 @@ class Batch(Arithmetic):
             )
         return memory.array_module(self.device).stack(self.samples)
 
-    def as_tensor(self) -> Tensor:
-        """Return the batch as one tensor, whose first axis is the batch."""
-        return Tensor(self.as_array(), self._layout and f"N{self._layout}")
+    def as_tensor(self, pad: bool = False) -> Tensor:
+        """Return the batch as one tensor, whose first axis is the batch. `pad` extends small samples with zeros."""
+        if pad and not self.is_dense_tensor():
+            array = memory.array_module(self.device).zeros((self._size, *self.shapes.max(axis=0).tolist()), self.dtype)
+            for room, sample in zip(array, self.samples, strict=True):
+                room[tuple(map(slice, sample.shape))] = sample
+        else:
+            array = self.as_array()
+        return Tensor(array, self._layout and f"N{self._layout}")
 
     def cpu(self) -> "Batch":
         """Return the batch in host memory."""
@@ -230,6 +236,11 @@ class Batch(Arithmetic):
         """Return the batch in GPU memory."""
         return self if self.device == "gpu" else gpu.upload(self)
 
+    def to_device(self, device: Place) -> "Batch":
+        from .conversion import moved
+
+        return moved(self, device)
+
     def evaluate(self) -> "Batch":
         """Return the batch itself: opdex computes eagerly."""
         return self
@@ -240,9 +251,9 @@ class Batch(Arithmetic):
             return self[places]
         return self.take(range(self._size)[places] if isinstance(places, slice) else places)
 
-    def torch(self, copy: bool = False) -> Any:
+    def torch(self, copy: bool = False, pad: bool = False) -> Any:
         """Return one torch tensor on the same device, which may share the memory unless `copy` is set."""
-        return self.as_tensor().torch(copy)
+        return self.as_tensor(pad).torch(copy)
 
     def tolist(self) -> list[Any]:
         return [sample.tolist() for sample in self.samples]
@@ -266,10 +277,23 @@ class Batch(Arithmetic):
     def __dlpack_device__(self) -> tuple[int, int]:
         return Tensor(self.at(0)).__dlpack_device__()
 
+    @property
+    def slice(self) -> "_Slicer":
+        """Indexes each sample: `batch.slice[:, 0]`."""
+        return _Slicer(self)
+
     def __repr__(self) -> str:
         shapes = f"shape={self.shape[0]}" if self.is_dense_tensor() else f"ndim={self.ndim}"
         layout = f", layout={self._layout!r}" if self._layout else ""
         return f"Batch(size={self._size}, {shapes}, dtype={self.dtype}{layout}, device={self.device!r})"
+
+
+class _Slicer:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def __getitem__(self, key: Any) -> Batch:
+        return self._batch._apply("_subscript", (self._batch,), key=key if isinstance(key, tuple) else (key,))
 
 
 def _describe(sample: Array) -> str:

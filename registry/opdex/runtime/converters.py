@@ -59,7 +59,8 @@ def _bool(argument: ArgumentRecord, type_: ValueType, value: Any) -> Any:
 
 
 def _int(argument: ArgumentRecord, type_: ValueType, value: Any) -> Any:
-    if not isinstance(value, int):
+    # A whole float, as in `window_length=0.02 * rate`, has one meaning.
+    if not (isinstance(value, int) or (isinstance(value, float) and value.is_integer())):
         raise _WrongType
     if not -(2**63) <= value < 2**64:
         raise ValueError(f"argument {argument.name!r} must fit in 64 bits, and {value} does not.")

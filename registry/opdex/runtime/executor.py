@@ -51,6 +51,7 @@ class Executor:
         self._depth = 0 if any(feed.feed.needs_caller for feed in program.feeds.values()) else depth
         self._prefetcher: Prefetcher[Delivery] | None = None
         self._process = os.getpid()
+        self.before_step: Callable[[], None] = lambda: None
         self.run: object = None
         """Differs after each start and stop, so that a consumer can tell whether the steps are still its own."""
 
@@ -109,6 +110,7 @@ class _Run:
         self, executor: Executor, steps: Iterator[Step], seed: int, lead: Node | None, finish: Finisher | None
     ) -> None:
         self._finish = finish
+        self._before_step = executor.before_step
         self._program = executor.program
         self._batch_size = executor.batch_size
         self._skip_errors = executor.skip_errors
@@ -168,6 +170,7 @@ class _Run:
         if self._has_ended:
             raise StopIteration
         step = next(self._steps)
+        self._before_step()
         origin = step.origin
         fetched = self._fetch_external(step) if self._program.feeds else {}
         sizes = {len(batch) for one in fetched.values() for batch in one.batches}

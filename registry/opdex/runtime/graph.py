@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 from opdex.schema import OperatorRecord
 from opdex.schema.declaration import Declaration
 from opdex.schema.records import ApiName
+from opdex.types import DTypeLike
 
 from .arguments import Checker
 from .arithmetic import Arithmetic
 from .conversion import checked_layout
 from .errors import user_line
 from .feeding import ExternalOperator, FeedInvocation
-from .interchange import to_array
+from .interchange import to_array, to_dtype
 from .intrinsics import INTRINSICS, PER_SAMPLE
 from .invocation import Invocation
 from .memory import Array, Place
@@ -74,9 +75,10 @@ class DataNode(Arithmetic):
         """Return this value in host memory."""
         return self if self.device == "cpu" else self._apply("_download", (self,))
 
-    def shape(self) -> "DataNode":
-        """Return the shape of each sample, as int64 on the CPU."""
-        return self._apply("_shape", (self,)).cpu()
+    def shape(self, *, dtype: DTypeLike | None = None, device: Place = "cpu") -> "DataNode":
+        """Return the shape of each sample, as int64 unless `dtype` says otherwise."""
+        extents = self._apply("_shape", (self,), dtype=to_dtype("int64" if dtype is None else dtype))
+        return extents.cpu() if device == "cpu" else extents.gpu()
 
     def __getitem__(self, key: Any) -> "DataNode":
         positions = []

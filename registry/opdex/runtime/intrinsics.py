@@ -102,12 +102,13 @@ class Extents(Operator, name="_shape", hidden=True, registry=INTRINSICS):
     """Return the shape of each sample."""
 
     data = Input("The samples.")
-    extents = Output("One extent for each axis.", dtype="int64", shape="N")
+    dtype: Any = arg("The type of the extents.")
+    extents = Output("One extent for each axis.", shape="N")
 
 
 @Extents.kernel("cpu", "gpu", batch=True)
 def extents(op: Extents, data: Batch) -> Batch:
-    return Batch.from_array(data.shapes.copy())
+    return Batch.from_array(data.shapes.astype(op.dtype))
 
 
 class Constant(Operator, name="_constant", hidden=True, registry=INTRINSICS):

@@ -4,6 +4,7 @@ import contextvars
 import operator
 import weakref
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any, Self, Unpack
 
 from opdex.schema.errors import did_you_mean
@@ -31,7 +32,7 @@ class Pipeline:
         num_threads: Threads for CPU operators. Left out, one for each core.
         device_id: The GPU to use, if any operator needs one. Left out, the current one.
         seed: Seed of the random operators and, on a single shard, of the order. Left out or negative, a random one.
-        prefetch_queue_depth: How many batches to keep ready.
+        prefetch_queue_depth: How many batches to keep ready. Of a depth for each stage, the greatest counts.
         exec_async: Without it, each batch is made inside `run`.
         on_error: With "skip", a sample that fails is left out of its batch and listed in `skipped`.
     """
@@ -43,7 +44,7 @@ class Pipeline:
         device_id: int | None = None,
         seed: int | None = None,
         *,
-        prefetch_queue_depth: int = 2,
+        prefetch_queue_depth: int | Mapping[str, int] = 2,
         exec_async: bool = True,
         on_error: OnError = "raise",
         **ignored: Unpack[IgnoredSettings],
@@ -59,6 +60,8 @@ class Pipeline:
         self.num_threads = available_cores() if num_threads is None else _at_least(1, "num_threads", num_threads)
         self.device_id = None if device_id is None else _at_least(0, "device_id", device_id)
         self.seed = fresh_seed() if seed is None or seed < 0 else _at_least(0, "seed", seed)
+        if isinstance(prefetch_queue_depth, Mapping):
+            prefetch_queue_depth = max(prefetch_queue_depth.values(), default=0)
         self.prefetch_queue_depth = _at_least(1, "prefetch_queue_depth", prefetch_queue_depth) if exec_async else 0
         self.on_error = on_error
         self._outputs: list[DataNode] | None = None
@@ -70,6 +73,11 @@ class Pipeline:
     @property
     def max_batch_size(self) -> int:
         return self.batch_size
+
+    @property
+    def num_outputs(self) -> int:
+        self.build()
+        return len(self._outputs or ())
 
     @staticmethod
     def current() -> "Pipeline | None":
@@ -86,6 +94,9 @@ class Pipeline:
     def define_graph(self) -> Any:
         """Override this to return the outputs."""
         raise TypeError("The pipeline has no outputs. Use pipeline_def or set_outputs, or override define_graph.")
+
+    def iter_setup(self) -> None:
+        """Override this to call `feed_input` before each step, or to end the epoch with `StopIteration`."""
 
     def set_outputs(self, *outputs: Any) -> None:
         """Choose the values that `run` returns. Operators that they do not need are never run."""
@@ -111,6 +122,9 @@ class Pipeline:
             len(reader.dataset)
         skip_errors = self.on_error == "skip"
         self._executor = Executor(program, self.batch_size, self.prefetch_queue_depth, skip_errors, self.device_id)
+        if type(self).iter_setup is not Pipeline.iter_setup:
+            pipeline = weakref.proxy(self)  # Or the executor's threads would keep the pipeline alive.
+            self._executor.before_step = lambda: pipeline.iter_setup()
         weakref.finalize(self, self._executor.close)
 
     @property
@@ -146,6 +160,14 @@ class Pipeline:
             raise
         self._epoch, self._step = delivery.step.epoch, delivery.step.number + 1
         return delivery.outputs
+
+    outputs = share_outputs = run
+
+    def schedule_run(self) -> None:
+        """Only build. DALI's steps around `share_outputs` are not needed: outputs stay valid, and threads run ahead."""
+        self.build()
+
+    release_outputs = start_py_workers = schedule_run
 
     def reset(self) -> None:
         """Start the next epoch, if an external source has ended this one."""

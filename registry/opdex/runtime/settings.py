@@ -1,5 +1,6 @@
 """The settings of a pipeline, as type checkers and the run-time checks both read them."""
 
+from collections.abc import Mapping
 from typing import Literal, TypedDict
 
 OnError = Literal["raise", "skip"]
@@ -12,10 +13,16 @@ class IgnoredSettings(TypedDict, total=False):
     concurrency: object
     default_cuda_stream_priority: object
     enable_checkpointing: object
+    enable_conditionals: object
+    """Python's `if` on a plain value needs none, and on a graph value it is an error."""
     enable_memory_stats: object
     exec_dynamic: object
     exec_pipelined: object
+    experimental_exec_dynamic: object
     max_streams: object
+    output_dtype: object
+    output_layout: object
+    output_ndim: object
     py_callback_pickler: object
     py_num_workers: object
     py_start_method: object
@@ -30,7 +37,7 @@ class Settings(IgnoredSettings, total=False):
     num_threads: int | None
     device_id: int | None
     seed: int | None
-    prefetch_queue_depth: int
+    prefetch_queue_depth: int | Mapping[str, int]
     exec_async: bool
     on_error: OnError
 

@@ -53,6 +53,10 @@ class Tensor(Arithmetic):
     def size(self) -> int:
         return int(self.array.size)
 
+    @property
+    def nbytes(self) -> int:
+        return int(self.array.nbytes)
+
     def source_info(self) -> str:
         """Return the name of the file that the sample came from."""
         return self.source
@@ -66,6 +70,11 @@ class Tensor(Arithmetic):
     def gpu(self) -> "Tensor":
         """Return the tensor in GPU memory."""
         return self if self.device == "gpu" else Tensor(gpu.cupy().asarray(self.array), self._layout, self.source)
+
+    def to_device(self, device: Place) -> "Tensor":
+        from .conversion import moved
+
+        return moved(self, device)
 
     def evaluate(self) -> "Tensor":
         """Return the tensor itself: opdex computes eagerly."""

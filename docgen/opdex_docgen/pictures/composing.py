@@ -28,7 +28,7 @@ MAX_NEIGHBORS = 16
 
 # In pixels of the page. Two pictures fit side by side in its text column, and two frames on a phone.
 _LARGEST, _LARGEST_FRAME, _SMALLEST_SIDE = (288, 240), (144, 144), 128
-_PLOT, _BLANK = (288, 162), (288, 216)
+_PLOT, _BLANK = (288, 162), (160, 120)
 
 
 def figures_of(registry: Registry, operator: str, calls: Sequence[Call], folder: Path) -> list[Figure]:
@@ -95,7 +95,7 @@ class _Painter:
         elif sight.kind == "waveform":
             size, span = _PLOT, region.tolist() if region is not None and len(region) == 2 else None
             images = [painting.waveform(sight.data, span, size)]
-            note = f"in color: samples {span[0]:.0f} to {span[1]:.0f}" if span else ""
+            note = f"shaded: samples {span[0]:.0f} to {span[1]:.0f}" if span else ""
         elif sight.kind == "spectrogram":
             # Where an operator turns powers into levels, the two would look alike on a scale of levels.
             is_power = all(each.data.min() >= 0 for each in self.sights if each.kind == "spectrogram")

@@ -102,12 +102,17 @@ class GalleryDirective(SphinxDirective):
         note_shown(self.env, "module")
         cards: dict[str, list[nodes.Node]] = {topic: [] for topic in _TOPICS}
         for operator in registry_of(self.env).visible():
-            if figure := next((figure for example in _figures(self.env, operator.name) for figure in example), None):
+            if figures := [figure for example in _figures(self.env, operator.name) for figure in example]:
+                figure = max(figures, key=self.detail)
                 kinds = {panel.kind for panel in figure.inputs + figure.outputs}
                 topic = next(topic for topic in reversed(_TOPICS) if kinds.intersection(_TOPICS[topic]))
                 cards[topic].append(self.card(operator, figure))
         parts = ((nodes.rubric("", topic), box(*each, style="opdex-gallery")) for topic, each in cards.items() if each)
         return [node for part in parts for node in part]
+
+    def detail(self, figure: Figure) -> int:
+        """Return how much there is to see in a figure's first result, by how little it can be compressed."""
+        return sum((_albums[self.env].folder / each.file).stat().st_size for each in figure.outputs[0].pictures)
 
     def card(self, operator: OperatorRecord, figure: Figure) -> nodes.Node:
         shots = [box(*_images(self.env, operator.name, "Output", figure.outputs[0]), style="opdex-result")]

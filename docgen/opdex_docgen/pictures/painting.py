@@ -14,7 +14,7 @@ DENSITY = 2
 DECIBEL_RANGE = 80
 
 _LABEL_COLORS = ("#7c3aed", "#db2777", "#0e7490", "#c2410c", "#15803d", "#1d4ed8", "#a16207", "#be123c")
-_WAVE, _QUIET_WAVE, _BLANK = "#7c7ff2", "#80889688", "#80889622"
+_WAVE, _SPAN, _BLANK = "#7c7ff2", "#7c7ff240", "#80889622"
 _HEAT = np.array([(12, 10, 38), (66, 22, 112), (158, 42, 120), (234, 92, 78), (253, 178, 80), (253, 248, 200)])
 
 
@@ -118,9 +118,12 @@ def spectrogram(values: Array, size: Size, *, as_decibels: bool) -> Image.Image:
 
 
 def waveform(samples: Array, span: Sequence[float] | None, size: Size) -> Image.Image:
-    """Draw a strip for each channel, in color within the span of samples and gray outside."""
+    """Draw a strip for each channel, and shade a span of samples."""
     canvas = Image.new("RGBA", _dense(size))
     pen, strip = ImageDraw.Draw(canvas), canvas.height / samples.shape[1]
+    if span:
+        left, right = sorted(end * canvas.width / len(samples) for end in span)
+        pen.rectangle((left, 0, right, canvas.height), _SPAN)
     starts = np.arange(canvas.width) * len(samples) // canvas.width
     scaled = samples.astype(float) / np.abs(samples.astype(float)).max() * 0.45 * strip
     ends = np.append(starts[1:], len(samples) - 1)
@@ -128,7 +131,6 @@ def waveform(samples: Array, span: Sequence[float] | None, size: Size) -> Image.
         # Each column reaches the first sample of the next, so that the curve has no gaps.
         lows, highs = (each(each.reduceat(heights, starts), heights[ends]) for each in (np.minimum, np.maximum))
         middle = (channel + 0.5) * strip
-        for x, (start, low, high) in enumerate(zip(starts, lows, highs, strict=True)):
-            color = _WAVE if span is None or span[0] <= start < span[1] else _QUIET_WAVE
-            pen.line((x, middle - high - 1, x, middle - low + 1), color)
+        for x, (low, high) in enumerate(zip(lows, highs, strict=True)):
+            pen.line((x, middle - high - 1, x, middle - low + 1), _WAVE)
     return canvas

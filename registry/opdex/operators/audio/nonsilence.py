@@ -13,6 +13,13 @@ class NonsilentRegion(Operator, name="nonsilent_region", since="0.1"):
     >>> start, length = dynamic.nonsilent_region(audio, window_length=4)
     >>> start.item(), length.item()
     (37, 16)
+
+    A recording that starts and ends in silence:
+
+    >>> sound, _ = dynamic.decoders.audio(dynamic.io.file.read("sounds/chirps/0.wav"), downmix=True)
+    >>> start, length = dynamic.nonsilent_region(sound, cutoff_db=-40, window_length=256)
+    >>> start.item(), length.item()
+    (2610, 10781)
     """
 
     axes = {"T": "samples in time"}

@@ -10,6 +10,13 @@ class BbFlip(Operator, name="bb_flip", since="0.1"):
     [[0.75, 0.25, 0.25, 0.5]]
     >>> dynamic.bb_flip([[0.0, 0.25, 0.25, 0.5]], ltrb=True, horizontal=False, vertical=True).tolist()
     [[0.0, 0.5, 0.25, 0.75]]
+
+    An image and its boxes, mirrored alike:
+
+    >>> encoded, boxes, _ = dynamic.readers.COCO(annotations_file="shapes/annotations.json", ratio=True)()
+    >>> image = dynamic.flip(dynamic.decoders.image(encoded))
+    >>> boxes[0, 0].item(), dynamic.bb_flip(boxes)[0, 0].item()
+    (0.09375, 0.59375)
     """
 
     axes = {"M": "boxes in this image"}

@@ -22,6 +22,16 @@ class RandomBBoxCrop(RandomOperator, name="random_bbox_crop", since="0.1"):
     ... )
     >>> len(kept), labels.tolist()
     (1, [9])
+
+    An image cut to the window:
+
+    >>> reader = dynamic.readers.COCO(annotations_file="shapes/annotations.json", ltrb=True, ratio=True)
+    >>> encoded, boxes, labels = reader()
+    >>> anchor, shape, kept, labels = dynamic.random_bbox_crop(
+    ...     boxes, labels, scaling=[0.6, 0.6], allow_no_crop=False, rng=dynamic.random.RNG(seed=8)
+    ... )
+    >>> dynamic.slice(dynamic.decoders.image(encoded), anchor, shape).shape
+    (144, 192, 3)
     """
 
     axes = {

@@ -19,10 +19,11 @@ lint: $(VENV)/.test
 	$(BIN)/clang-format --dry-run -Werror $(filter-out csrc/include/opdex/args/%,$(filter %.h %.cpp %.cu %.cuh,$(NATIVE)))
 
 # Renews the generated files that are committed. The tests fail on stale ones.
-generate: $(VENV)/.docs
+generate: $(VENV)/.test
 	$(BIN)/opdex stubs opdex.operators -o registry
 	$(BIN)/opdex bindings opdex -o csrc/include/opdex/args
 	$(BIN)/opdex export --schema -o docs/reference/export.schema.json
+	$(BIN)/python -m tools.dali_table
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -58,7 +58,7 @@ def test_kernels_see_converted_values(call, arguments, name, expected):
         ({"data": 1}, TypeError, "inputs go by position"),
         ({"scale": "big"}, TypeError, "'scale' must be float, not 'big'"),
         ({"sizes": [1.5]}, TypeError, "'sizes' must be list of int"),
-        ({"sizes": np.ones(2)}, TypeError, "'sizes' must be list of int"),
+        ({"sizes": np.full(2, 0.5)}, TypeError, "'sizes' must be list of int"),
         ({"sizes": 2**70}, ValueError, "64 bits"),
         ({"mode": "fsat"}, ValueError, "'fast' or 'exact', not 'fsat'. Did you mean 'fast'"),
         ({"dtype": object}, TypeError, "'dtype'.* not supported"),
@@ -78,11 +78,15 @@ def test_a_remembered_check_tells_equal_values_of_other_types_apart():
         dynamic.demo.threshold(IMAGE, with_count=1.0)
 
 
-def test_a_float_is_an_integer_argument_only_if_it_is_whole():
-    assert dynamic.demo.threshold([[1, 2]], level=2.0).tolist() == [[False, True]]
+def test_a_whole_float_will_do_for_a_setting_but_not_for_a_region(tmp_path):
+    assert dynamic.demo.Count(samples=2.0).get_metadata()["epoch_size"] == 2
     for value in (1.5, float("nan"), float("inf")):
-        with pytest.raises(TypeError, match="'level' must be int"):
-            dynamic.demo.threshold(IMAGE, level=value)
+        with pytest.raises(TypeError, match="'samples' must be int"):
+            dynamic.demo.Count(samples=value)
+    np.save(tmp_path / "a.npy", np.arange(3))
+    for value in (1.0, [1.0], np.ones(1), dynamic.tensor([1.0]), dynamic.batch([[1.0]])):
+        with pytest.raises((TypeError, OperatorError), match="'roi_start' must be list of int"):
+            dynamic.readers.Numpy(file_root=tmp_path)(roi_start=value)
 
 
 def test_an_obsolete_argument_is_ignored_only_where_it_never_had_a_meaning():

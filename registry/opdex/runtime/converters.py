@@ -27,6 +27,9 @@ class _WrongType(Exception):
 
 def convert(argument: ArgumentRecord, value: Any) -> Any:
     """Return a Python scalar, a tuple for a list type, a `Path` for a path, or a NumPy dtype for a dtype."""
+    # A whole float has one meaning in `window_length=0.02 * rate`. In a region, 1.0 could also mean "all of it".
+    if type(value) is float and value.is_integer() and argument.type.kind == "int" and not argument.tensor:
+        value = int(value)
     try:
         return _convert(argument, argument.type, value)
     except _WrongType:
@@ -59,8 +62,7 @@ def _bool(argument: ArgumentRecord, type_: ValueType, value: Any) -> Any:
 
 
 def _int(argument: ArgumentRecord, type_: ValueType, value: Any) -> Any:
-    # A whole float, as in `window_length=0.02 * rate`, has one meaning.
-    if not (isinstance(value, int) or (isinstance(value, float) and value.is_integer())):
+    if not isinstance(value, int):
         raise _WrongType
     if not -(2**63) <= value < 2**64:
         raise ValueError(f"argument {argument.name!r} must fit in 64 bits, and {value} does not.")

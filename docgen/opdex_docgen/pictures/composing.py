@@ -137,7 +137,7 @@ def _boxes(
         # Boxes in fractions may stick out a little, but none in pixels is that small.
         if not corners.size or corners.max() <= 1.5:
             return corners
-        return corners / (np.tile(under.data.shape[2:0:-1], 2) if under else 1.05 * corners.max())
+        return np.asarray(corners / (np.tile(under.data.shape[2:0:-1], 2) if under else 1.05 * corners.max()))
 
     backdrop = painting.photo(painting.as_levels(under.data)[0][0], size) if under else None
     window = in_fractions(window) if window is not None and len(window) == 4 else None

@@ -28,7 +28,7 @@ def _dense(size: Size) -> Size:
 
 def _fractions(values: Array) -> Array:
     low, high = float(values.min()), float(values.max())
-    return (values.astype(float) - low) / (high - low or 1)
+    return np.asarray((values.astype(float) - low) / (high - low or 1))
 
 
 def as_levels(frames: Array) -> tuple[Array, str]:

@@ -33,7 +33,7 @@ class Side(NamedTuple):
         arrays = {each.field.name: each.array for each in self.values if each.array.dtype.kind in "iuf"}
         for start, size in (map(arrays.get, pair) for pair in names):
             if start is not None and size is not None and start.shape == size.shape == shape:
-                return np.nan_to_num(np.hstack((start, start + size)).astype(float))
+                return np.asarray(np.nan_to_num(np.hstack((start, start + size))), float)
         return None
 
 

@@ -10,7 +10,7 @@ docs: $(VENV)/.docs
 	@echo "The manual is at $(CURDIR)/build/manual/index.html"
 
 test: $(VENV)/.test
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n auto --dist loadfile
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .

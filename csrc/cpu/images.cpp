@@ -33,6 +33,12 @@ class Views {
     return view;
   }
 
+  View as_frames() const {
+    View view = (*this)[0];
+    view.extent[kFrames] = batch_.size(), view.stride[kFrames] = batch_.volume(0);
+    return view;
+  }
+
  private:
   const Batch& batch_;
   std::vector<size_t> axes_;
@@ -43,11 +49,20 @@ void narrow(View& view, int axis, int64 start, int64 extent, DType dtype) {
   view.extent[axis] = extent;
 }
 
+// What one job covers. A whole batch must be dense, and have no frames: its samples take their place.
+enum class Unit { sample, frame, batch };
+
 class Plan {
  public:
-  Plan(const Batch& images, const Batch& result, bool by_frame)
+  Plan(const Batch& images, const Batch& result, int unit)
       : source_type_(images.dtype()), target_type_(result.dtype()), cost_(images.bytes() + result.bytes()) {
     const Views sources(images), targets(result);
+    if (Unit(unit) == Unit::batch) {
+      jobs_.push_back({sources.as_frames(), targets.as_frames()});
+      return;
+    }
+    const bool by_frame = Unit(unit) == Unit::frame;
+    jobs_.reserve(images.size());
     for (int64 sample = 0; sample < images.size(); ++sample) {
       const Job job{sources[sample], targets[sample]};
       if (!by_frame) jobs_.push_back(job);
@@ -174,7 +189,7 @@ OPDEX_MODULE(images, module) {
   using namespace opdex;
   using namespace opdex::images;
   py::class_<Plan>(module, "Plan")
-      .def(py::init<const Batch&, const Batch&, bool>())
+      .def(py::init<const Batch&, const Batch&, int>())
       .def("crop", &Plan::crop)
       .def("swap_depth_and_height", &Plan::swap_depth_and_height)
       .def("for_gpu", &Plan::for_gpu)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -55,17 +57,28 @@ def test_crop_keeps_types_that_floats_cannot_hold(rng, dtype):
     assert_twins(dynamic.crop, ragged(rng, [H, W], dtype, "HW"), crop=[9, 11])
 
 
+def normalize_with(mean):
+    """`assert_twins` has a `mean` of its own."""
+    return partial(dynamic.crop_mirror_normalize, mean=mean)
+
+
 def test_crop_mirror_normalize(images):
     mirror = dynamic.batch(np.int32([0, 1, 1, 0, 1]))
-    shared = {"mirror": mirror, "mean": 100, "std": 50, "crop": [30, 140], "out_of_bounds_policy": "pad"}
-    assert_twins(dynamic.crop_mirror_normalize, images, **shared, rtol=1e-6)
+    shared = {"mirror": mirror, "std": 50, "crop": [30, 140], "out_of_bounds_policy": "pad"}
+    assert_twins(normalize_with(100), images, **shared, rtol=1e-6)
     half = {"dtype": types.FLOAT16, "output_layout": "HWC", "pad_output": True, "fill_values": 3}
-    assert_twins(dynamic.crop_mirror_normalize, images, **shared, **half, rtol=1e-3)
+    assert_twins(normalize_with(100), images, **shared, **half, rtol=1e-3)
+
+
+def test_a_dense_batch_is_cropped_as_its_samples_are(rng):
+    images = dynamic.batch(rng.integers(0, 256, (5, 21, 40, 3), np.uint8), layout="HWC")
+    for _ in range(2):
+        assert_twins(normalize_with([1, 2, 3]), images, crop=[30, 33], mirror=1, out_of_bounds_policy="pad")
 
 
 def test_means_that_differ_per_sample(rng):
     mean = dynamic.batch(rng.uniform(0, 200, (5, 3)).astype(np.float32))
-    assert_twins(dynamic.crop_mirror_normalize, ragged(rng, [H, W, 3], "uint8", "HWC"), mean=mean, rtol=1e-6)
+    assert_twins(normalize_with(mean), ragged(rng, [H, W, 3], "uint8", "HWC"), rtol=1e-6)
 
 
 def test_rotate_and_warp_affine(images):
@@ -117,7 +130,7 @@ def test_mixed_decoding_is_close_to_the_cpus(files, output_type):
 
 
 def test_mixed_decoding_refuses_half_a_file(files):
-    with pytest.raises(OperatorError, match="sample 1: .*truncated"):
+    with pytest.raises(OperatorError, match=r"sample 1: .*truncated"):
         dynamic.decoders.image(dynamic.batch([files[0], files[0][:1000]]), device="mixed")
 
 

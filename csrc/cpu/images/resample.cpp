@@ -62,9 +62,15 @@ OPDEX_AVX2 inline __m256 widened(const uint8* bytes) {
 
 OPDEX_AVX2 void filter_bytes_down(const void* source, int64 stride, const float* weights, int taps, int64 length,
                                   float* sums) {
-  constexpr int kParts = 8, kStep = 8 * kParts;
-  if (length < kStep) return filter_down<uint8>(source, stride, weights, taps, length, sums);
-  for (int64 next = 0; next < length; next += kStep) {
+  constexpr int kParts = 4, kStep = 8 * kParts;
+  // A short row must be rounded as a long one is, or a window would not have the bits of the whole.
+  for (int64 at = 0; length < kStep && at < length; ++at) {
+    const uint8* column = static_cast<const uint8*>(source) + at;
+    float sum = weights[0] * column[0];
+    for (int tap = 1; tap < taps; ++tap) sum = fmaf(weights[tap], column[tap * stride], sum);
+    sums[at] = sum;
+  }
+  for (int64 next = 0; length >= kStep && next < length; next += kStep) {
     const int64 at = lesser(next, length - kStep);
     const uint8* row = static_cast<const uint8*>(source) + at;
     __m256 parts[kParts], weight = _mm256_set1_ps(weights[0]);

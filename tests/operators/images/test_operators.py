@@ -95,6 +95,13 @@ def test_a_matrix_that_points_far_away_gives_the_fill_value():
     assert (np.asarray(dynamic.warp_affine(IMAGE, matrix=[1e30, 0, 1e38, 0, -1e38, 0], fill_value=7)) == 7).all()
 
 
+def test_dense_batches_of_changing_shapes_are_each_cropped_in_their_middle():
+    for size, width in [(3, 30), (3, 30), (3, 10), (2, 10)]:
+        images = np.stack([IMAGE[:, :width] + number for number in range(size)])
+        result = dynamic.crop_mirror_normalize(dynamic.batch(images), crop_w=4, mirror=1, output_layout="HWC")
+        np.testing.assert_array_equal(result.as_array(), images[:, :, width // 2 + 1 : width // 2 - 3 : -1])
+
+
 def test_added_channels_hold_their_fill_value():
     result = np.asarray(dynamic.crop_mirror_normalize(IMAGE, pad_output=True, fill_values=[1, 2, 3, 4]))
     np.testing.assert_array_equal(result, [*IMAGE.transpose(2, 0, 1), np.full((20, 30), 4)])

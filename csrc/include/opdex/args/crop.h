@@ -56,10 +56,6 @@ struct Crop {
   // Default: [0.0].
   ::opdex::List<::opdex::Float> fill_values;
 
-  enum class ImageType : ::opdex::int64 { RGB, BGR, GRAY, YCbCr, ANY_DATA };
-  // Accepted for older programs.
-  ::opdex::Optional<ImageType> image_type;
-
   // opdex fills the struct from a kernel's `op` by this list, once it has held the list against the declaration.
   static constexpr const char* kLayout =
       "crop "
@@ -73,9 +69,8 @@ struct Crop {
       "crop_pos_z:Float "
       "rounding:Choice<round|truncate> "
       "out_of_bounds_policy:Choice<error|pad|constant|trim_to_shape> "
-      "fill_values:List<Float> "
-      "image_type:Optional<Choice<RGB|BGR|GRAY|YCbCr|ANY_DATA>>";
+      "fill_values:List<Float>";
 };
-static_assert(sizeof(Crop) == 136, "the compiler lays this struct out in another way than opdex");
+static_assert(sizeof(Crop) == 120, "the compiler lays this struct out in another way than opdex");
 
 }  // namespace opdex::args

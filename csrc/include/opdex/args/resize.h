@@ -89,10 +89,6 @@ struct Resize {
   // Default: True.
   ::opdex::Bool antialias;
 
-  enum class ImageType : ::opdex::int64 { RGB, BGR, GRAY, YCbCr, ANY_DATA };
-  // Accepted for older programs.
-  ::opdex::Optional<ImageType> image_type;
-
   // opdex fills the struct from a kernel's `op` by this list, once it has held the list against the declaration.
   static constexpr const char* kLayout =
       "resize "
@@ -113,9 +109,8 @@ struct Resize {
       "interp_type:Choice<INTERP_NN|INTERP_LINEAR|INTERP_CUBIC|INTERP_LANCZOS3|INTERP_TRIANGULAR|INTERP_GAUSSIAN> "
       "min_filter:Optional<Choice<INTERP_NN|INTERP_LINEAR|INTERP_CUBIC|INTERP_LANCZOS3|INTERP_TRIANGULAR|INTERP_GAUSSIAN>> "
       "mag_filter:Optional<Choice<INTERP_NN|INTERP_LINEAR|INTERP_CUBIC|INTERP_LANCZOS3|INTERP_TRIANGULAR|INTERP_GAUSSIAN>> "
-      "antialias:Bool "
-      "image_type:Optional<Choice<RGB|BGR|GRAY|YCbCr|ANY_DATA>>";
+      "antialias:Bool";
 };
-static_assert(sizeof(Resize) == 248, "the compiler lays this struct out in another way than opdex");
+static_assert(sizeof(Resize) == 232, "the compiler lays this struct out in another way than opdex");
 
 }  // namespace opdex::args

@@ -1,15 +1,14 @@
 """What the image operators share: their axes, element types and limits, and arguments by axis or by frame."""
 
+import enum
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from opdex import types
 from opdex.runtime import Batch, Context, SampleError
 from opdex.runtime.batch import Int64s
-from opdex.schema import Deprecated, Group, arg
 from opdex.schema.wording import join_words, range_text
 
 Float64s = npt.NDArray[np.float64]
@@ -21,14 +20,6 @@ MAX_EXTENT = 2**24
 PIXEL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
 IMAGES = "F? H W C? | F? D H W C? | F? C D? H W | C F D? H W"
 RESIZED_IMAGES = "F? H' W' C? | F? D' H' W' C? | F? C D'? H' W' | C F D'? H' W'"
-
-
-class Retired(Group, title="Without effect"):
-    image_type: types.ImageType | None = arg(
-        "Accepted for older programs.",
-        default=None,
-        deprecated=Deprecated("0.1", reason="The color space makes no difference here."),
-    )
 
 
 def labelled(context: Context, images: Batch) -> Batch:
@@ -55,7 +46,7 @@ def shapes_with(images: Batch, extents: Int64s) -> Int64s:
 def pixel_type(dtype: np.dtype[Any] | None, otherwise: np.dtype[Any]) -> np.dtype[Any]:
     """Return the element type that a `dtype` argument asks for."""
     if dtype is not None and dtype.name not in PIXEL_TYPES:
-        raise TypeError(f"argument 'dtype' must be {join_words(PIXEL_TYPES)}, not {dtype}.")
+        raise TypeError(f"argument 'dtype' must be {join_words(list(PIXEL_TYPES))}, not {dtype}.")
     return otherwise if dtype is None else dtype
 
 
@@ -83,6 +74,14 @@ def spread_over_axes(name: str, rows: npt.NDArray[Any], count: int) -> npt.NDArr
     return rows if rows.shape[1] == count else rows.repeat(count, axis=1)
 
 
+class Unit(enum.IntEnum):
+    """What one job of a kernel covers, as in csrc/cpu/images.cpp."""
+
+    SAMPLE = 0
+    FRAME = 1
+    BATCH = 2
+
+
 class Frames:
     """The rows of an operator's arguments: one for each sample or, if any argument differs by frame, each frame."""
 
@@ -96,8 +95,8 @@ class Frames:
             self.counts = images.shapes[:, images.layout.index("F")]
 
     @property
-    def differ(self) -> bool:
-        return self.counts is not None
+    def unit(self) -> Unit:
+        return Unit.SAMPLE if self.counts is None else Unit.FRAME
 
     def repeated(self, rows: npt.NDArray[Any]) -> npt.NDArray[Any]:
         """Spread a row for each sample over its frames."""

@@ -69,4 +69,4 @@ def color_twist(op: ColorTwist, images: Batch) -> Batch:
     matrices[..., :3] = mixes[:, ::-1, ::-1] if op.image_type is types.BGR else mixes
     matrices[..., 3] = ((0.5 if images.dtype.kind == "f" else 128) * (1 - contrast) * brightness)[:, None]
     result = Batch.empty(images.shapes, pixel_type(op.dtype, images.dtype), images.device, images.layout)
-    return Jobs.between(op.context, images, result, frames.differ).mix_colors(matrices)
+    return Jobs.between(op.context, images, result, frames.unit).mix_colors(matrices)

@@ -11,7 +11,7 @@ from opdex.runtime.batch import Int64s
 from opdex.runtime.memory import array_module
 from opdex.schema import Group, Input, Operator, Output, arg
 
-from .axes import PIXEL_TYPES, Mask, Retired, blame, labelled, pixel_type, rounded, shapes_with, spatial_extents
+from .axes import PIXEL_TYPES, Mask, Unit, blame, labelled, pixel_type, rounded, shapes_with, spatial_extents
 from .kernels import NO_AFFINE, Jobs
 from .normalizing import Finish, Normalization, channel_counts, finish_of
 from .windows import CropWindow, Windows, placed_windows
@@ -34,7 +34,7 @@ class Bounds(Group, title="Windows that do not fit"):
     )
 
 
-class Crop(Operator, CropWindow, Bounds, Retired, name="crop", since="0.1"):
+class Crop(Operator, CropWindow, Bounds, name="crop", since="0.1"):
     """Cut a window of a given size out of images, sequences of frames, or volumes.
 
     The window is in the middle, unless `crop_pos_x` and `crop_pos_y` move it. Random values for those make a random
@@ -61,9 +61,7 @@ def crop(op: Crop, images: Batch) -> Batch:
     return cropped(op, labelled(op.context, images))
 
 
-class CropMirrorNormalize(
-    Operator, CropWindow, Normalization, Bounds, Retired, name="crop_mirror_normalize", since="0.1"
-):
+class CropMirrorNormalize(Operator, CropWindow, Normalization, Bounds, name="crop_mirror_normalize", since="0.1"):
     """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
 
     Each value becomes ``scale * (value - mean) / std + shift``. Without a window, the whole image is used. In a
@@ -135,7 +133,9 @@ def cropped(op: AnyCrop, images: Batch) -> Batch:
     result = Batch.empty(plan.shapes, plan.finish.dtype, images.device, plan.finish.layout)
     if plan.is_padded:
         _fill(result, op.fill_values)
-    return Jobs.between(context, images, result).crop(plan.starts, mirrored(op)).convert(plan.finish.affine)
+    is_one_job = is_steady and not context.varying and "F" not in images.layout
+    jobs = Jobs.between(context, images, result, Unit.BATCH if is_one_job else Unit.SAMPLE)
+    return jobs.crop(plan.starts, mirrored(op)).convert(plan.finish.affine)
 
 
 def _plan(op: AnyCrop, images: Batch) -> _Plan:

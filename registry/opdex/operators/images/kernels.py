@@ -10,7 +10,7 @@ from opdex.runtime import Batch, Context, gpu
 from opdex.runtime.batch import Int64s
 from opdex.runtime.native import CudaKernel
 
-from .axes import Mask
+from .axes import Mask, Unit
 
 AXIS = np.dtype(
     [
@@ -45,7 +45,7 @@ _TAPS_PER_BLOCK = 128
 
 
 class Jobs(NamedTuple):
-    """One job for each sample or each frame. The kernels' tables have a row for each."""
+    """The kernels' tables have a row for each job."""
 
     plan: Any
     threads: int
@@ -53,8 +53,8 @@ class Jobs(NamedTuple):
     result: Batch
 
     @classmethod
-    def between(cls, context: Context, images: Batch, result: Batch, by_frame: bool = False) -> "Jobs":
-        return cls(_native.images.Plan(images, result, by_frame), context.threads, images, result)
+    def between(cls, context: Context, images: Batch, result: Batch, unit: Unit = Unit.SAMPLE) -> "Jobs":
+        return cls(_native.images.Plan(images, result, unit), context.threads, images, result)
 
     def crop(self, starts: Int64s, mirror: Mask | None = None) -> "Jobs":
         """Read each source from a corner on, for as far as both it and its target reach."""

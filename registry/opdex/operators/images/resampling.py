@@ -8,7 +8,7 @@ import numpy.typing as npt
 from opdex.runtime import Batch, Context
 from opdex.runtime.batch import Int64s
 
-from .axes import Frames, pixel_type, shapes_with
+from .axes import Frames, Unit, pixel_type, shapes_with
 from .kernels import AXIS, NO_AFFINE, Axes, Jobs
 from .normalizing import Finish
 from .windows import Windows
@@ -71,7 +71,7 @@ def _pass(
     """Filter along the width, and along `axis`: the height or the depth."""
     shapes = shapes_with(images, frames.gathered(np.maximum, axes["count"]) if frames else axes["count"])
     result = finish.empty(images, shapes) if finish else Batch.empty(shapes, dtype, images.device, images.layout)
-    jobs = Jobs.between(context, images, result, frames is not None and frames.differ)
+    jobs = Jobs.between(context, images, result, frames.unit if frames else Unit.SAMPLE)
     if axis == axes.shape[1] - 3:
         jobs.plan.swap_depth_and_height()
     pair = axes if axes.shape[1] == 2 else axes.take([axis, -1], axis=1)

@@ -7,16 +7,14 @@ from opdex.runtime import Batch
 from opdex.runtime.batch import Int64s
 from opdex.schema import Input, Operator, Output, RandomOperator, arg
 
-from .axes import IMAGES, MAX_EXTENT, PIXEL_TYPES, RESIZED_IMAGES, Retired, labelled, per_axis, spatial_extents
+from .axes import IMAGES, MAX_EXTENT, PIXEL_TYPES, RESIZED_IMAGES, labelled, per_axis, spatial_extents
 from .kernels import Axes
 from .resampling import resampled
 from .resizing import Filtering, Sizing, filtered_axes, resized
 from .windows import RandomWindow, random_windows
 
 
-class Resize(
-    Operator, Sizing, Filtering, Retired, name="resize", since="0.1", axes={"S": "spatial axes: 2, or 3 for a volume"}
-):
+class Resize(Operator, Sizing, Filtering, name="resize", since="0.1", axes={"S": "spatial axes: 2, or 3 for a volume"}):
     """Scale images, sequences of frames, or volumes.
 
     Give the size in one way: as `size`, `resize_shorter` or `resize_longer`, or as some of `resize_x`, `resize_y`

@@ -187,12 +187,12 @@ def _warped(op: Warping, images: Batch, frames: Frames, maps: Any, sizes: Int64s
         raise ValueError(f"argument 'interp_type' must be INTERP_LINEAR or INTERP_NN, not {op.interp_type.name}.")
     if op.fill_value is None:
         frames.blame(
-            frames.repeated(~spatial_extents(images).all(axis=1) & sizes.all(axis=1)),
+            frames.repeated((spatial_extents(images).min(axis=1) == 0) & (sizes.min(axis=1) > 0)),
             "an empty image has no border to repeat. Give 'fill_value'.",
         )
     count = sizes.shape[1]
     matrices = np.zeros((len(maps), 3, 4), np.float32)
     matrices[:, :count, :count], matrices[:, :count, 3] = maps[..., :count], maps[..., count]
     result = Batch.empty(shapes_with(images, sizes), pixel_type(op.dtype, images.dtype), images.device, images.layout)
-    jobs = Jobs.between(op.context, images, result, frames.differ)
+    jobs = Jobs.between(op.context, images, result, frames.unit)
     return jobs.warp(matrices, op.interp_type is types.INTERP_LINEAR, op.fill_value)

@@ -63,7 +63,7 @@ class Restored:
         state = _parsed(plain)
         _check_data(state, sharding, fingerprint)
         self.seeds = state.seeds
-        self._shuffle_seed = state.reader and state.reader.shuffle_seed
+        self._shuffle_seed = state.reader.shuffle_seed if state.reader else None
         done = tuple(Leg(_split(leg), leg.steps) for leg in state.done)
         self.place = Place(state.epoch - 1, is_over=True) if state.after_last_batch else Place(state.epoch, done)
 

@@ -35,7 +35,7 @@ _spare_streams: dict[int, list[Any]] = collections.defaultdict(list)
 def cupy() -> Any:
     """Return CuPy, or say why the GPU cannot be used."""
     try:
-        import cupy as module
+        import cupy as module  # type: ignore[import, unused-ignore]
     except ImportError as error:
         raise MissingDependencyError(
             f"The GPU needs CuPy, which cannot be imported ({error}). Install it with: "

@@ -50,7 +50,8 @@ def hold(owner: Any, size: int, reader: int, home: int | None = None) -> None:
 
 def collect() -> None:
     """Let go of the memory whose readers are done. This runs in finalizers too, so it takes no lock."""
-    kept, total = [], 0
+    kept: list[tuple[Any, Any, int, int | None]] = []
+    total = 0
     with contextlib.suppress(IndexError):
         for _ in range(len(_held)):
             entry = event, _, size, home = _held.pop()

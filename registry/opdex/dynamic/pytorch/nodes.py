@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import torch
-from torchdata.nodes import BaseNode
+from torchdata.nodes import BaseNode  # type: ignore[import, unused-ignore]
 
 from opdex.runtime import handover
 from opdex.runtime.batch import Batch

@@ -43,11 +43,15 @@ argument is an error, and an *ignored* one gives a warning. All operators also i
      -
    * - :opdex:op:`crop`
      -
-       Has: ``crop``, ``crop_d``, ``crop_h``, ``crop_pos_x``, ``crop_pos_y``, ``crop_pos_z``, ``crop_w``, ``dtype``, ``fill_values``, ``image_type``, ``out_of_bounds_policy``, ``output_dtype``, ``rounding``
+       Has: ``crop``, ``crop_d``, ``crop_h``, ``crop_pos_x``, ``crop_pos_y``, ``crop_pos_z``, ``crop_w``, ``dtype``, ``fill_values``, ``out_of_bounds_policy``, ``output_dtype``, ``rounding``
+
+       Ignored: ``image_type``
 
    * - :opdex:op:`crop_mirror_normalize`
      -
-       Has: ``crop``, ``crop_d``, ``crop_h``, ``crop_pos_x``, ``crop_pos_y``, ``crop_pos_z``, ``crop_w``, ``dtype``, ``fill_values``, ``image_type``, ``mean``, ``mirror``, ``out_of_bounds_policy``, ``output_dtype``, ``output_layout``, ``pad_output``, ``rounding``, ``scale``, ``shift``, ``std``
+       Has: ``crop``, ``crop_d``, ``crop_h``, ``crop_pos_x``, ``crop_pos_y``, ``crop_pos_z``, ``crop_w``, ``dtype``, ``fill_values``, ``mean``, ``mirror``, ``out_of_bounds_policy``, ``output_dtype``, ``output_layout``, ``pad_output``, ``rounding``, ``scale``, ``shift``, ``std``
+
+       Ignored: ``image_type``
 
    * - :opdex:op:`decoders.audio`
 
@@ -239,9 +243,9 @@ argument is an error, and an *ignored* one gives a warning. All operators also i
 
    * - :opdex:op:`resize`
      -
-       Has: ``antialias``, ``dtype``, ``image_type``, ``interp_type``, ``mag_filter``, ``max_size``, ``min_filter``, ``mode``, ``resize_longer``, ``resize_shorter``, ``resize_x``, ``resize_y``, ``resize_z``, ``roi_end``, ``roi_relative``, ``roi_start``, ``save_attrs``, ``size``, ``subpixel_scale``
+       Has: ``antialias``, ``dtype``, ``interp_type``, ``mag_filter``, ``max_size``, ``min_filter``, ``mode``, ``resize_longer``, ``resize_shorter``, ``resize_x``, ``resize_y``, ``resize_z``, ``roi_end``, ``roi_relative``, ``roi_start``, ``save_attrs``, ``size``, ``subpixel_scale``
 
-       Ignored: ``minibatch_size``, ``temp_buffer_hint``
+       Ignored: ``image_type``, ``minibatch_size``, ``temp_buffer_hint``
 
    * - :opdex:op:`rotate`
      -

@@ -263,6 +263,7 @@ def test_a_missing_device_is_listed_and_fails_only_on_request(verify, no_gpu):
 def test_each_device_that_is_present_is_held_against_the_docs(verify, monkeypatch):
     monkeypatch.setattr(gpu, "cupy", lambda: None)
     monkeypatch.setattr(gpu, "upload", lambda batch: batch)
+    monkeypatch.setattr(gpu, "check_current", lambda batches: None)
     kernel = 'Threshold.kernel("gpu")(lambda op, image: (image, np.int64(0)) if op.with_count else image)\n\n'
     result = verify(('@Threshold.kernel("cpu")', kernel + '@Threshold.kernel("cpu")'))
     assert (result.devices, told(result)) == (["cpu", "gpu"], [("wrong-dtype", "mask")])

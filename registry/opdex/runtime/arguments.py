@@ -19,17 +19,17 @@ from .tensor import Tensor
 # DALI's memory and prefetch hints. None of them changes a result, and opdex sizes its buffers itself.
 IGNORED_HINTS = frozenset(
     """
-    affine blocking bytes_per_sample_hint cache_batch_copy cache_debug cache_header_information cache_size
-    cache_threshold cache_type cuda_stream device_memory_padding device_memory_padding_jpeg2k dont_use_mmap
-    host_memory_padding host_memory_padding_jpeg2k hw_decoder_load hybrid_huffman_threshold initial_fill lazy_init
-    memory_stats minibatch_size preallocate_height_hint preallocate_width_hint prefetch_queue_depth preserve
-    quiet read_ahead reset_interval skip_vfr_check register_buffers skip_cached_images temp_buffer_hint tensor_init_bytes use_chunk_allocator
-    use_copy_kernel use_o_direct additional_decode_surfaces split_stages
-    max_batch_size enable_checkpointing
+    additional_decode_surfaces affine blocking bytes_per_sample_hint cache_batch_copy cache_debug
+    cache_header_information cache_size cache_threshold cache_type cuda_stream device_memory_padding
+    device_memory_padding_jpeg2k dont_use_mmap enable_checkpointing hint_grid host_memory_padding
+    host_memory_padding_jpeg2k hw_decoder_load hybrid_huffman_threshold initial_fill lazy_init max_batch_size
+    memory_stats minibatch_size preallocate_height_hint preallocate_width_hint prefetch_queue_depth preserve quiet
+    read_ahead register_buffers reset_interval skip_cached_images skip_vfr_check split_stages temp_buffer_hint
+    tensor_init_bytes use_chunk_allocator use_copy_kernel use_o_direct
     """.split()  # noqa: SIM905
 )
-# Arguments that say nothing to these operators. To others they may, so they are no general hints.
-_OBSOLETE = {"image_type": ("crop", "crop_mirror_normalize", "resize"), "hint_grid": ("optical_flow",)}
+# An argument that says nothing to these operators. To others it does, so it is no general hint.
+_OBSOLETE = {"image_type": ("crop", "crop_mirror_normalize", "resize")}
 
 
 def is_ignored(operator: str, keyword: str) -> bool:
@@ -46,7 +46,7 @@ class Checker:
         self.record = record
         self.api = api
         binding = record.binding(api)
-        self.label = f"{api}.{binding.name}" if binding else record.name
+        self.label = f"{api}.{binding.name}" if binding else record.name.lstrip("_")
         self._varying = varying
         self._arguments = {argument.name: argument for argument in arguments_in(record, api)}
         self._required = [argument.name for argument in self._arguments.values() if argument.required]

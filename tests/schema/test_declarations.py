@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from opdex import types
 from opdex.schema import (
@@ -17,10 +18,12 @@ from opdex.schema import (
     Deprecated,
     Group,
     Input,
+    OpdexError,
     Operator,
     Output,
     RandomOperator,
     Reader,
+    Registry,
     all_of,
     any_of,
     arg,
@@ -29,6 +32,7 @@ from opdex.schema import (
     to_json,
 )
 from opdex.schema.conditions import AllOf, AnyOf, Equals, HasInput, IsGiven, IsTrue
+from opdex.schema.docstrings import split_docstring
 from opdex.schema.records import outputs_of
 
 
@@ -179,6 +183,27 @@ GOOD = 'out = Output("Out.")'
         ('name="a"', f"n: int = 3\n{GOOD}", 1, "has no doc"),
         ('name="a"', 'n: bool = arg("N.", tensor=True)\nout = Output("Out.", when="n")', 4, "differ from sample"),
         ('name="a"', 'n: int = arg("N.")\nout = Output("Out.", when=equals("n", "x"))', 4, "cannot be"),
+        ('name="a", kind="random"', GOOD, 1, "base class gives the kind"),
+        ('name="a", version="1"', GOOD, 1, "keywords are name, since"),
+        ('name="a", deprecated=Deprecated(0.2)', GOOD, 1, "each a string"),
+        ('name="a", aliases=[Alias("b", "0.2")]', GOOD, 1, "Deprecated\\("),
+        ('name="a", apis=["op"]', GOOD, 1, "'fn', 'ops', 'dynamic'"),
+        ('name="conv2d", aliases=["conv_2d"]', GOOD, 1, "both be ops.Conv2d.*class_name"),
+        ('name="a"', f'n: int = arg("N.", renamed_from="m")\n{GOOD}', 3, "'renamed_from'.*formerly"),
+        ('name="a"', f'n: int = arg("N.", min=0)\n{GOOD}', 3, "'min'.*range"),
+        ('name="a"', f'n: int = arg("N.", 3)\n{GOOD}', 3, "only these keywords: default"),
+        ('name="a"', f'n: int = arg("N.", formerly=["m"])\n{GOOD}', 3, "formerly= takes"),
+        ('name="a"', f'n: int = arg("N.", formerly={{"m": 0.2}})\n{GOOD}', 3, "formerly= takes"),
+        ('name="a"', f'n: int = arg("N.", deprecated=Deprecated("1", int))\n{GOOD}', 3, "each a string"),
+        ('name="a"', f'n: int = arg("N.", apis="fn")\n{GOOD}', 3, "apis= takes a list"),
+        ('name="a"', f'n: str = arg("N.", range=(0, 1))\n{GOOD}', 3, "only numbers"),
+        ('name="a"', f'x = Input("X.", required=False)\n{GOOD}', 3, "'required'.*optional"),
+        ('name="a"', "out = Output()", 3, "takes a doc"),
+        ('name="a"', 'out = Output("Out.", dtype="float")', 3, "Did you mean 'float"),
+        ('name="a"', f'{GOOD}\nmore = Output("More."),', 4, "no comma"),
+        ('name="a"', '_ = Output("One.")\n_ = Output("Two.")', 4, "_1 and _2"),
+        ('name="a"', 'n: int = arg("N.")\nout = Output("Out.", when="n == 1")', 4, "equals\\(name, value"),
+        ('name="a"', 'n: int = arg("N.", default=0)\nout = Output("Out.", when="n")', 1, "always hold"),
     ],
 )
 def test_a_malformed_declaration_fails_at_its_line(registry, head, body, line, message):
@@ -216,6 +241,30 @@ def test_a_name_cannot_be_both_module_and_operator(registry, names):
     declare(names[0])
     with pytest.raises(DeclarationError, match="both an operator and a module"):
         declare(names[1])
+
+
+def test_two_operators_cannot_be_one_class(registry):
+    declare("conv2d")
+    with pytest.raises(DeclarationError, match=r"'conv_2d' and 'conv2d' would both be ops\.Conv2d"):
+        declare("conv_2d")
+    with pytest.raises(OpdexError, match=r"'conv2d' and 'copy' are both fn\.conv2d"):
+        Registry([registry["conv2d"], replace(registry["conv2d"], name="copy")])
+    registry.remove("conv2d")
+    assert declare("conv_2d").__declaration__.record.binding("ops").name == "Conv2d"
+
+
+@pytest.mark.parametrize(
+    ("lead", "caption"),
+    [
+        (".. code-block:: python\n   :linenos:", ""),
+        ("Example::", ""),
+        ("Examples\n--------\n\nTo add:\n\n.. doctest::", "To add:"),
+        ("Examples:\n\n   To add:", "To add:"),
+    ],
+)
+def test_what_only_opens_an_example_leaves_the_prose_with_it(lead, caption):
+    prose, (example,) = split_docstring(f"Add.\n\n{lead}\n\n   >>> 1 + 1\n   2\n\nMore.")
+    assert (prose, example.caption, example.code) == ("Add.\n\nMore.", caption, ">>> 1 + 1\n2")
 
 
 def test_a_device_has_one_kernel(registry):

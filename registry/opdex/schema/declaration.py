@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from .conditions import IsGiven, tests_of
 from .docstrings import split_docstring
 from .errors import NameTakenError, did_you_mean
 from .fields import Alias, Argument, Field, Input, Output
@@ -132,6 +133,13 @@ class Declaration:
         for message, location in faults_of(record):
             place = Site(self.paths[location.file], location.line, "") if location else self.site
             place.fail(f"{record.name}: {message}")
+        always_set = {each.name for each in record.arguments if each.required or each.default is not None}
+        for test in (test for output in record.outputs for test in tests_of(output.when)):
+            if isinstance(test, IsGiven) and test.argument in always_set:
+                self.site.fail(
+                    f"{record.name}: when={test.argument!r} would always hold, because the argument always has a "
+                    f"value. Give it default=None, or write equals({test.argument!r}, value)."
+                )
         if not record.outputs:
             self.site.fail(f"{record.name} needs at least one Output.")
         if record.kind == "reader" and record.inputs:
@@ -169,8 +177,22 @@ class Declaration:
                 message = f"{name!r} clashes with {clash!r}: a name cannot be both an operator and a module."
                 owner = self.registry.declarations.get(clash)
                 raise NameTakenError(f"{self.site}: {message}", owner.site.module if owner else "")
+        self._claim_bindings(replaced)
         for record in replaced._records() if replaced else ():
             self.registry.remove(record.name)
+
+    def _claim_bindings(self, replaced: "Declaration | None") -> None:
+        """Refuse names that differ and still give one class, as `conv2d` and `conv_2d` do."""
+        own = Registry()
+        for record in self._records():
+            for holder in (self.registry, own):
+                clash = holder.binding_clash(record)
+                owner = holder.declarations.get(clash[0]) if clash else None
+                if clash and (owner is None or owner is not replaced):
+                    message = f"{record.name!r} and {clash[0]!r} would both be {clash[1]}. Rename one."
+                    advice = " An Alias can take another class_name." if record.alias_of else ""
+                    raise NameTakenError(f"{self.site}: {message}{advice}", owner.site.module if owner else "")
+            own.put(record)
 
     def _reruns(self, earlier: "Declaration", frame: FrameType) -> bool:
         """Tell whether this is the same class again, from a reloaded module or a notebook cell run anew."""

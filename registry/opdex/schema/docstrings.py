@@ -8,7 +8,9 @@ from .records import Example
 
 _PARAGRAPH = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
 _PROMPT = re.compile(r"^ *>>>", re.MULTILINE)
-_EXAMPLES_HEADING = re.compile(r"Examples?:?(\n-+)?")
+_EXAMPLES_HEADING = re.compile(r"Examples?:{0,2}(\n-+)?")
+# What only opens the block that a doctest fills: `::`, or a directive with its options.
+_BLOCK_OPENING = re.compile(r" *(::|\.\. [\w-]+::( +[\w-]+)?(\n +:[\w-]+:.*)*)")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\.\.)[.!?](?=\s+[^a-z\s]|$)")
 
 
@@ -26,11 +28,16 @@ def split_docstring(docstring: str, first_line: int = 1) -> tuple[str, tuple[Exa
             continue
         if prompt.start():
             prose.append(paragraph[: prompt.start()].rstrip())
+        is_indented = prompt.group().startswith(" ")
+        if prose and is_indented and _BLOCK_OPENING.fullmatch(prose[-1]):
+            prose.pop()
         caption = ""
+        if len(prose) > 1 and prose[-1].endswith(":") and not _EXAMPLES_HEADING.fullmatch(prose[-1]):
+            caption = textwrap.dedent(prose.pop()).rstrip(":") + ":"
         if prose and _EXAMPLES_HEADING.fullmatch(prose[-1]):
             prose.pop()
-        elif len(prose) > 1 and prose[-1].endswith(":"):
-            caption = prose.pop().rstrip(":") + ":"
+        elif prose and prose[-1].endswith("::"):
+            prose[-1] = prose[-1][:-1]
         line = first_line + text.count("\n", 0, match.start() + prompt.start())
         examples.append(Example(textwrap.dedent(paragraph[prompt.start() :]), caption, line))
     return "\n\n".join(prose), tuple(examples)

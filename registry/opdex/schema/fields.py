@@ -1,12 +1,13 @@
 """What the body of a declaration is made of: `Input`, `Output`, `arg` and conditions."""
 
+import functools
 import inspect
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, ParamSpec, TypeVar, get_args
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from .conditions import AllOf, AnyOf, Condition, Equals, HasInput, IsGiven, IsTrue
+from .conditions import AllOf, AnyOf, Condition, Equals, HasInput, IsGiven, IsTrue, tests_of
 from .errors import did_you_mean
 from .records import ApiName, ArgumentRecord, Deprecated, InputRecord, OutputRecord
 from .site import Site, calling_site
@@ -17,6 +18,8 @@ When = str | Condition
 """A condition, or a name: a bool argument must be true, and any other argument or input must be given."""
 
 _REQUIRED: Any = object()
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
 def equals(argument: str, value: object) -> Condition:
@@ -69,6 +72,38 @@ class Alias(NamedTuple):
     class_name: str = ""
 
 
+def check_deprecated(site: Site, deprecated: object) -> None:
+    if deprecated is None:
+        return
+    if not isinstance(deprecated, Deprecated) or not all(isinstance(part, str) for part in astuple(deprecated)):
+        site.fail(f"deprecated= takes Deprecated(version, replacement, reason), each a string, not {deprecated!r}.")
+
+
+def check_apis(site: Site, apis: object) -> None:
+    if not isinstance(apis, list | tuple) or not all(api in get_args(ApiName) for api in apis):
+        site.fail(f"apis= takes a list of some of {get_args(ApiName)}, not {apis!r}.")
+
+
+def _are_names(names: object) -> bool:
+    return isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+
+
+def _listing_keywords(declare: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Answer a call that does not fit with the keywords that there are, which Python's own error leaves out."""
+    known = declare.__kwdefaults__ or {}
+    title = declare.__qualname__.partition(".")[0]
+
+    @functools.wraps(declare)
+    def checked(*values: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        unknown = next((word for word in keywords if word not in known and word != "doc"), "")
+        if unknown or len(values) + ("doc" in keywords) != declare.__code__.co_argcount:
+            fault = f"unknown keyword {unknown!r}.{did_you_mean(unknown, known)} " if unknown else ""
+            calling_site().fail(f"{fault}{title}() takes a doc, and then only these keywords: {', '.join(known)}.")
+        return declare(*values, **keywords)
+
+    return checked
+
+
 class Field:
     """An entry in the body of a declaration."""
 
@@ -103,6 +138,7 @@ class Input(Field):
         name: Its name, where the attribute cannot have it.
     """
 
+    @_listing_keywords
     def __init__(
         self,
         doc: str,
@@ -116,7 +152,7 @@ class Input(Field):
         text: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__(doc, name, calling_site(), shape=shape, unit=unit)
+        super().__init__(doc, name, calling_site(2), shape=shape, unit=unit)
         unknown, dtypes = self._split_dtypes(dtype)
         if unknown:
             self.site.fail(f"unknown dtype {unknown[0]!r}.{did_you_mean(unknown[0], DTYPES)}")
@@ -152,6 +188,7 @@ class Output(Field):
         name: Its name, where an argument or input already has the attribute.
     """
 
+    @_listing_keywords
     def __init__(
         self,
         doc: str,
@@ -164,9 +201,13 @@ class Output(Field):
         packed: bool = False,
         name: str | None = None,
     ) -> None:
-        super().__init__(doc, name, calling_site(), shape=shape, unit=unit, per=per)
-        if not isinstance(when, When | None):
-            self.site.fail(f"when= takes a name, or equals(), any_of() or all_of(), not {when!r}.")
+        super().__init__(doc, name, calling_site(2), shape=shape, unit=unit, per=per)
+        tests = tests_of(_condition(when)) if isinstance(when, When) else ()
+        is_expression = any(isinstance(test, IsGiven) and not test.argument.isidentifier() for test in tests)
+        if is_expression or not isinstance(when, When | None):
+            self.site.fail(
+                f"when= takes a name, or equals(name, value), any_of(...) or all_of(...) of opdex.schema, not {when!r}."
+            )
         dtype_from, dtypes = self._split_dtypes(dtype)
         self._when = when
         self._record = OutputRecord(
@@ -216,6 +257,8 @@ class Argument(Field):
             self.site.fail(f"argument {name!r}: {error}.")
         if fault := default_fault(record):
             self.site.fail(f"argument {name!r}: {fault}")
+        if (record.minimum, record.maximum) != (None, None) and record.type.kind in ("str", "bool", "path"):
+            self.site.fail(f"argument {name!r}: only numbers have a range. For choices, annotate it as Literal[...].")
         aliases = (
             replace(
                 record,
@@ -232,6 +275,7 @@ class Argument(Field):
         self.records = (record, *aliases)
 
 
+@_listing_keywords
 def arg(
     doc: str,
     *,
@@ -260,9 +304,9 @@ def arg(
         deprecated: Since when it is deprecated, and what replaces it.
         apis: The only APIs that have it.
     """
-    site = calling_site()
-    if not isinstance(deprecated, Deprecated | None):
-        site.fail(f"deprecated= takes Deprecated(version, replacement, reason), not {deprecated!r}.")
+    site = calling_site(2)
+    check_deprecated(site, deprecated)
+    check_apis(site, apis)
     is_pair = isinstance(range, Sequence) and len(range) == 2
     if not is_pair or not all(isinstance(end, int | float | None) for end in range):
         site.fail(f"range= takes (lowest, highest), with None for no limit, not {range!r}.")
@@ -270,6 +314,10 @@ def arg(
     if minimum is not None and maximum is not None and not minimum <= maximum:
         site.fail(f"range {range!r} is empty.")
     retired = {formerly: ""} if isinstance(formerly, str) else formerly or {}
+    if not isinstance(retired, dict) or not _are_names([*retired, *retired.values()]):
+        site.fail(f"formerly= takes a name, or a dict from names to versions as strings, not {formerly!r}.")
+    if not isinstance(aliases, str) and not _are_names(aliases):
+        site.fail(f"aliases= takes a list of names, not {aliases!r}.")
     other_names: dict[str, Deprecated | None] = dict.fromkeys([aliases] if isinstance(aliases, str) else aliases)
     other_names |= {name: Deprecated(version) for name, version in retired.items()}
     return Argument(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar, get_origin
 
 from .declaration import Declaration, Kernel
 from .errors import did_you_mean
-from .fields import Alias, Argument, Field
+from .fields import Alias, Argument, Field, check_apis, check_deprecated
 from .records import Deprecated, Device
 from .registry import Registry, collecting_registry
 from .site import Site, calling_site
@@ -25,6 +25,10 @@ _KEYWORDS: dict[str, tuple[Any, str]] = {
     "registry": (Registry, "a Registry"),
     "title": (str, "the heading of an argument group"),
 }
+_NOT_KEYWORDS = {
+    "kind": " The base class gives the kind: Operator, RandomOperator or Reader.",
+    "devices": ' The devices are those with a kernel, as in @MyOperator.kernel("cpu").',
+}
 
 
 class _Body(dict[str, Any]):
@@ -38,13 +42,21 @@ class _Body(dict[str, Any]):
     def __setitem__(self, key: str, value: Any) -> None:
         if key == "__doc__":
             self.doc_line = calling_site().line
+        for item in value if isinstance(value, list | tuple) else ():
+            if isinstance(item, Field):
+                item.site.fail(
+                    f"{key!r} is a {type(value).__name__}. Give each field an attribute of its own, "
+                    "with no comma after it."
+                )
         if not isinstance(value, Field):
             super().__setitem__(key, value)
         elif key in self.fields:
-            value.site.fail(
-                f"{key!r} is already declared on line {self.fields[key].site.line}. "
-                f"For an output that shares this name, use another attribute and name={key!r}."
+            advice = (
+                "Give each unnamed output an attribute of its own, such as _1 and _2."
+                if key.startswith("_")
+                else f"For an output that shares this name, use another attribute and name={key!r}."
             )
+            value.site.fail(f"{key!r} is already declared on line {self.fields[key].site.line}. {advice}")
         else:
             self.fields[key] = value
 
@@ -67,6 +79,7 @@ class Declared(type):
             entries, body = body, _Body()
             for key, value in entries.items():
                 body[key] = value
+            body.doc_line = site.line
         if "axes" in keywords:
             body["axes"] = keywords["axes"]
         cls = super().__new__(mcs, class_name, bases, dict(body))
@@ -126,14 +139,22 @@ class Declared(type):
         return register
 
 
-def _check_keywords(site: Site, keywords: Mapping[str, object]) -> None:
+def _check_keywords(site: Site, keywords: Mapping[str, Any]) -> None:
     for keyword, value in keywords.items():
         if keyword not in _KEYWORDS:
-            site.fail(f"unknown class keyword {keyword!r}.{did_you_mean(keyword, _KEYWORDS)}")
+            hint = _NOT_KEYWORDS.get(keyword) or did_you_mean(keyword, _KEYWORDS)
+            site.fail(f"unknown class keyword {keyword!r}.{hint or ' The keywords are ' + ', '.join(_KEYWORDS) + '.'}")
         expected, description = _KEYWORDS[keyword]
         items = value if keyword == "aliases" and isinstance(value, Sequence) else ()
         if not isinstance(value, expected) or not all(isinstance(item, str | Alias) for item in items):
             site.fail(f"{keyword}= takes {description}, not {value!r}.")
+    check_deprecated(site, keywords.get("deprecated"))
+    check_apis(site, keywords.get("apis", ()))
+    for alias in keywords.get("aliases", ()):
+        if isinstance(alias, Alias):
+            check_deprecated(site, alias.deprecated)
+            if not isinstance(alias.name, str) or not isinstance(alias.class_name, str):
+                site.fail(f"an alias's name and class_name are strings, unlike those of {alias!r}.")
 
 
 def _compile_arguments(

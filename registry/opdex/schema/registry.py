@@ -61,6 +61,7 @@ class Registry:
         self.revision = 0
         """Grows with every change, so that what is derived from the records can tell when it is stale."""
         self._operators: dict[str, OperatorRecord] = {}
+        self._bound: dict[tuple[str, str], str] = {}
         for operator in operators:
             self.add(operator)
 
@@ -70,11 +71,14 @@ class Registry:
             raise OpdexError(f"operator {operator.name!r}: {fault.message}")
         if operator.name in self:
             raise OpdexError(f"operator {operator.name!r} is there twice.")
+        if clash := self.binding_clash(operator):
+            raise OpdexError(f"operators {clash[0]!r} and {operator.name!r} are both {clash[1]} in their bindings.")
         self.put(operator)
 
     def put(self, operator: OperatorRecord) -> None:
         """Add or replace a record that is known to be sound."""
         self._operators[operator.name] = operator
+        self._bound |= {(binding.api, binding.name): operator.name for binding in operator.bindings}
         self.revision += 1
 
     def remove(self, name: str) -> None:
@@ -125,6 +129,16 @@ class Registry:
         clashes = [module for module in _enclosing_modules(name) if module in self]
         prefix = f"{name}."
         return next(iter(clashes or (other for other in self._operators if other.startswith(prefix))), None)
+
+    def binding_clash(self, operator: OperatorRecord) -> tuple[str, str] | None:
+        """Return another operator that has one of this one's names in an API, and that name: `ops.Conv2d`."""
+        for binding in operator.bindings:
+            # The index keeps the names of operators that were since removed or replaced.
+            other = self.get(self._bound.get((binding.api, binding.name), ""))
+            held = other.binding(binding.api) if other else None
+            if other and held and other.name != operator.name and held.name == binding.name:
+                return other.name, f"{binding.api}.{binding.name}"
+        return None
 
     def subset(self, names: Iterable[str], library: Library | None = None) -> "Registry":
         """Return a registry with some of these operators, and their declarations."""

@@ -9,7 +9,7 @@ from .conditions import AllOf, AnyOf, Equals, HasInput, IsGiven, IsTrue, tests_o
 from .errors import did_you_mean
 from .records import ArgumentRecord, InputRecord, Location, OperatorRecord, OutputRecord
 from .shapes import parse_shape
-from .values import admits
+from .values import DTYPES, admits
 
 MAX_NAME_LENGTH = 200
 
@@ -78,7 +78,8 @@ def _reference_faults(operator: OperatorRecord, output: OutputRecord) -> Iterato
     fields = arguments + [given.name for given in operator.inputs]
     for name in output.dtype_from:
         if name not in fields:
-            yield f"its dtype follows {name!r}, which is no argument or input.{did_you_mean(name, fields)}"
+            hint = did_you_mean(name, [*fields, *DTYPES])
+            yield f"its dtype names {name!r}, which is no argument, input or element type.{hint}"
     if output.per:
         argument = operator.argument(output.per)
         if argument is None:

@@ -43,15 +43,15 @@ CASES = {
     "argument removed": (("    scale:", "    # scale:"), "argument-removed!"),
     "argument renamed with an alias": (
         ('scale: float = arg("Scale.",', 'zoom: float = arg("Scale.", aliases=["scale"],'),
-        "argument-added reworded",
+        "argument-added",
     ),
     "renamed with another default": (
         ('scale: float = arg("Scale.", default=1.0', 'zoom: float = arg("Scale.", aliases=["scale"], default=2.0'),
-        "argument-added default-changed! reworded",
+        "argument-added default-changed!",
     ),
     "condition's argument renamed": (
         ("with_count", "counted", '"Also count.",', '"Also count.", aliases=["with_count"],'),
-        "argument-added reworded",
+        "argument-added",
     ),
     "argument deprecated": (('"Scale.",', '"Scale.", deprecated=Deprecated("2"),'), "argument-deprecated"),
     "deprecated argument removed with its output": (
@@ -151,6 +151,16 @@ def test_an_output_that_must_be_asked_for_breaks_only_ahead_of_others(find):
     extra = OutputRecord(name="extra", doc="Extra.", optional=True)
     assert between(find, replace(find, outputs=(*find.outputs, extra))) == ["output-added"]
     assert between(find, replace(find, outputs=(extra, *find.outputs))) == ["output-added!"]
+
+
+def test_unnamed_outputs_go_by_their_old_numbers(find):
+    one, two = (OutputRecord(name="", doc=doc) for doc in ("One.", "Two."))
+    old = replace(find, outputs=(one, two))
+    changes = compare(Registry([old]), Registry([replace(find, outputs=(two, one))]))
+    assert [change.text for change in changes if change.breaking] == [
+        "The outputs now come in the order ``2`` and ``1``; it was ``1`` and ``2``."
+    ]
+    assert between(old, replace(find, outputs=(replace(one, doc="First."), two))) == ["reworded"]
 
 
 def test_a_type_variable_is_told_once_with_the_version_that_changed_it(find):

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from opdex.schema import REGISTRY, OpdexError
+from opdex.schema import REGISTRY, OpdexError, from_json
 from opdex_docgen.sources import load_source
 from tests.support import run_opdex
 
@@ -120,6 +120,12 @@ def test_a_module_that_is_imported_already_is_not_run_again(write, registry, mon
         del sys.modules["installed_acme"]
 
 
+def test_what_a_file_prints_stays_out_of_the_export(write):
+    write("noisy.py", declaration(before='print("Loading.")'))
+    result = run_opdex("export", "noisy.py")
+    assert (names(from_json(result.stdout)), result.stderr) == (["acme.blur"], "Loading.\n")
+
+
 def test_a_built_in_module_is_a_source():
     assert "readers.file" in load_source("opdex.operators.readers")
     assert "external_source" not in load_source("opdex.operators.readers")
@@ -140,7 +146,7 @@ def test_kernels_can_import_siblings_and_be_pickled_after_the_load(write):
         ("import json\njson.loads('{')", "bad.py:2: JSONDecodeError"),
         ("import not_installed", "bad.py:1: ModuleNotFoundError: No module named 'not_installed'"),
         ("import sys\nsys.exit(0)", "bad.py:2: SystemExit"),
-        ("from opdex.schema import arg\narg()", "bad.py:2: TypeError"),
+        ("from opdex.schema import any_of\nany_of(1)", "bad.py:2: TypeError"),
         ("from opdex.schema import OpdexError\nraise OpdexError('why')", "bad.py:2: OpdexError: why"),
         (declaration(doc=""), "bad.py:3: acme.blur needs a docstring"),
         ("x = 1", "bad.py declares no operator"),

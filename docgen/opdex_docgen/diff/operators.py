@@ -155,7 +155,13 @@ def _shapes(operator: OperatorRecord, role: str) -> set[str]:
 
 def _words(operator: OperatorRecord) -> dict[tuple[str, str], list[str]]:
     roles = ("inputs", "arguments", "outputs")
-    docs = {(role, field.name): field.doc.split() for role in roles for field in getattr(operator, role)}
+    fields = ((role, field) for role in roles for field in getattr(operator, role))
+    # An alias's doc only points at its target. Unnamed outputs have nothing but their place to go by.
+    docs = {
+        (role, field.name or str(getattr(operator, role).index(field))): field.doc.split()
+        for role, field in fields
+        if not getattr(field, "alias_of", "")
+    }
     return docs | {("", ""): operator.doc.split()}
 
 

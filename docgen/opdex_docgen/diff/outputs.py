@@ -78,7 +78,9 @@ class OutputsReordered(_OutputKind):
         for first, second in itertools.combinations(known, 2):
             come_together = any(a and b for a, b in zip(first.old.counts, second.old.counts, strict=True))
             if come_together and first.new.position > second.new.position:
-                now = listed(pair.new.field for pair in sorted(known, key=lambda pair: pair.new.position))
+                # An unnamed output goes by its old number, or both orders would read the same.
+                in_order = sorted(known, key=lambda pair: pair.new.position)
+                now = listed(pair.new.record.name or pair.old.field for pair in in_order)
                 text = f"The outputs now come in the order {now}; it was {listed(pair.old.field for pair in known)}."
                 yield cls.change(first.operator, "", text, breaking=True)
                 return

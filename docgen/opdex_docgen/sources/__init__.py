@@ -1,6 +1,8 @@
 """Turning what the user names as SOURCE into a registry."""
 
+import contextlib
 import importlib
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,7 +32,9 @@ def load_source(source: str | None, overlays: Sequence[Path] = ()) -> Registry:
 def load_with_disagreements(source: str | None, overlays: Sequence[Path] = ()) -> tuple[Registry, list[Disagreement]]:
     """Return the registry with those parts of the overlays that fit it, and what is wrong with the others."""
     source, overlays = with_settings(source, overlays)
-    original = _read(source)
+    # What a library prints as it is imported must not land in the JSON or CSV on standard output.
+    with contextlib.redirect_stdout(sys.stderr):
+        original = _read(source)
     registry = with_shipped_overlays(original, _SHIPPED_OVERLAYS.get(source, ()))
     return apply_overlays(registry, overlays, original)
 
@@ -75,6 +79,8 @@ def _read_export(path: Path) -> Registry:
     try:
         return from_json(path.read_text(encoding="utf-8-sig"))
     except UnicodeError as error:
-        raise OpdexError(f"{path} is not in UTF-8 ({error}). Write it with `opdex export -o {path}`.") from error
+        raise OpdexError(
+            f"{path} is not in UTF-8 ({error}). Save it as UTF-8, as `opdex export -o FILE` does."
+        ) from error
     except OpdexError as error:
         raise OpdexError(f"{path}: {error}") from error

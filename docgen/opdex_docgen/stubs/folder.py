@@ -20,7 +20,7 @@ def stub_files(registry: Registry, folder: Path) -> dict[Path, str]:
     if not library.apis:
         raise OpdexError(
             f"{library.name or 'this source'} has no Python API of operators, so there is nothing to write stubs for. "
-            "SOURCE can be dali, opdex, or operators that are declared with opdex."
+            "SOURCE can be dali, operators that are declared with opdex, or an export with library.apis and bindings."
         )
     if library.runs_on_opdex:
         registry = _with_built_ins(registry)

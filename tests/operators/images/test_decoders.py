@@ -149,6 +149,16 @@ def test_a_window_has_exactly_the_pixels_of_the_whole_image(options):
         assert all(map(np.array_equal, actual.samples, expected.samples))
 
 
+@pytest.mark.parametrize("sampling", ["411", "440"])
+def test_a_window_is_exact_at_every_column_with_rare_color_sampling(sampling):
+    cv2 = require("cv2")
+    noise = np.random.default_rng(0).integers(0, 256, (40, 101, 3), np.uint8)
+    options = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, getattr(cv2, f"IMWRITE_JPEG_SAMPLING_FACTOR_{sampling}")]
+    data = cv2.imencode(".jpg", noise, options)[1].ravel()
+    window = {"crop": [5, 1], "crop_pos_x": dynamic.batch(np.linspace(0, 1, 101))}
+    np.testing.assert_array_equal(dynamic.decoders.image_crop(data, **window), dynamic.crop(decode(data), **window))
+
+
 def test_bytes_after_the_end_of_a_jpeg_file_change_nothing(colors):
     data = encode(colors)
     np.testing.assert_array_equal(decode(as_bytes(data.tobytes() + b"\0\xff\xd8video")), decode(data))

@@ -224,32 +224,6 @@ py::object stack(const Call<args::Stack>& call, const py::tuple& inputs) {
   return join(call, inputs, axis, true, layout.insert(axis, 1, checked_axis_name(call->axis_name->as_text())));
 }
 
-using Int64s = py::array_t<int64, py::array::c_style | py::array::forcecast>;
-
-// See opdex.operators.arrays.moves.unpack. Each row of `formats` is: first byte, DType, swapped, in Fortran order.
-py::object unpack(const Context& context, const Batch& raw, const Int64s& formats, const Int64s& shapes,
-                  py::handle dtype, const Int64s& anchors, const Int64s& extents, double fill) {
-  const int ndim = int(shapes.shape(1));
-  std::vector<int64> stored(ndim);
-  return moved(context, raw, ndim, to_dtype(dtype), "", [&](int64 sample, View& view) {
-    const int64 *format = formats.data(sample), *shape = shapes.data() + sample * ndim;
-    const bool is_fortran = format[3];
-    double bytes = size_of(DType(format[1]));
-    for (int axis = 0; axis < ndim; ++axis) bytes *= stored[axis] = shape[is_fortran ? ndim - 1 - axis : axis];
-    if (format[0] < 0 || bytes < 0 || format[0] + bytes > raw.volume(sample) * size_of(raw.dtype())) {
-      fail("its bytes are too few for shape ", shape_text(shape, ndim), " of ", name_of(DType(format[1])), ".");
-    }
-    view.reset(raw.data(sample) + format[0], DType(format[1]), stored.data(), ndim);
-    view.move.is_swapped = format[2];
-    if (is_fortran) std::reverse(view.axes.begin(), view.axes.end());
-    for (int axis = 0; axis < ndim; ++axis) {
-      view.axes[axis].start = anchors.data()[sample * ndim + axis];
-      view.axes[axis].extent = extents.data()[sample * ndim + axis];
-    }
-    view.fills.assign(1, fill);
-  });
-}
-
 }  // namespace
 }  // namespace opdex
 
@@ -265,7 +239,6 @@ OPDEX_MODULE(arrays, module) {
   module.def("pad", &pad);
   module.def("cat", &cat);
   module.def("stack", &stack);
-  module.def("unpack", &unpack);
   module.def("reshape", &reshape);
   module.def("normalize", &normalize);
 }

@@ -20,8 +20,8 @@ def test_array_operator_equals_its_twin(name, seed):
 
 
 @pytest.mark.parametrize(("sources", "dtype"), unpacking.CASES)
-def test_stored_arrays_unpack_as_in_numpy(registry, sources, dtype):
-    unpacking.assert_unpacking_equals_numpy(sources, dtype, "gpu")
+def test_stored_arrays_unpack_as_in_numpy(sources, dtype):
+    unpacking.assert_unpacking_equals_numpy(sources, dtype, "mixed")
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int32", "uint64", "float16", "bool"])

@@ -75,38 +75,6 @@ for _name, _case in CALLS.items():
     benchmark(f"arrays: {_name}", target=0, gpu=True)(functools.partial(on_gpu, *_case))
 
 
-@benchmark("arrays: ragged Fortran int16 to C float32", target=4, gpu=True)
-def fortran_arrays(scratch: Path) -> Iterator[Contest]:
-    import cupy
-
-    from opdex.operators.arrays.moves import unpack
-    from opdex.runtime import Batch
-    from opdex.schema import Input, Operator, Output, Registry
-    from opdex.schema.registry import OPDEX
-
-    shapes = np.random.default_rng(0).integers(300, 600, (GPU_BATCH_SIZE, 2))
-    raw = dynamic.batch([np.ones(rows * columns * 2, np.uint8) for rows, columns in shapes]).gpu()
-    stored = [
-        sample.view(np.int16).reshape(shape[::-1]).T for sample, shape in zip(raw.samples, shapes.tolist(), strict=True)
-    ]
-    wait = cupy.cuda.Device().synchronize
-    with Registry(library=OPDEX).collecting():
-
-        class Unpack(Operator, name="unpack"):
-            """Do what decoders.numpy does once the bytes are on the device."""
-
-            data = Input("Bytes.")
-            arrays = Output("Arrays.")
-
-        @Unpack.kernel("gpu", batch=True)
-        def kernel(op: Unpack, data: Batch) -> Batch:
-            return unpack(op, data, 0, shapes, np.dtype(np.int16), True, np.dtype(np.float32))
-
-        operator = getattr(dynamic, Unpack.__name__.lower())
-    peers = {"CuPy": lambda: ([array.astype(np.float32, order="C") for array in stored], wait())}
-    yield Contest(lambda: (operator(raw), wait()), peers, GPU_BATCH_SIZE, prefetched=0)
-
-
 @benchmark("arrays: flip of tiny ragged images", gpu=True)
 def tiny_images(scratch: Path) -> Iterator[Contest]:
     import cupy

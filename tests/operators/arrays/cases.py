@@ -160,16 +160,3 @@ CASES = {
     "stack": lambda rng: _joined(rng, True),
     "transpose": transpose,
 }
-
-
-def stored_arrays(rng, dtypes, ndim, longest):
-    """Return random arrays, and the arguments of `unpack` for their bytes in any order and at any alignment."""
-    arrays, raws, starts, formats, fortran = [], [], rng.integers(0, 9, SIZE), [], rng.random(SIZE) < 0.7
-    for start, is_fortran in zip(starts, fortran, strict=True):
-        dtype = np.dtype(pick(rng, dtypes))
-        arrays.append(random_array(rng, rng.integers(1, longest, ndim), dtype))
-        formats.append(dtype.newbyteorder(pick(rng, "<>")))
-        stored = arrays[-1].astype(formats[-1]).tobytes("F" if is_fortran else "C")
-        raws.append(np.frombuffer(bytes(int(start)) + stored, np.uint8))
-    shapes = np.array([array.shape for array in arrays], np.int64)
-    return arrays, dynamic.batch(raws), (starts, shapes, formats, fortran)

@@ -1,7 +1,8 @@
 """Readers in dynamic mode."""
 
 import functools
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
 from opdex.faces import with_signature
@@ -11,6 +12,7 @@ from opdex.runtime.batch import Batch
 from opdex.runtime.epochs import EpochPlan, LastBatchPolicy, Policy, Sharding, Step
 from opdex.runtime.epochs_cursor import Cursor, Loop
 from opdex.runtime.epochs_state import Restored, saved_state
+from opdex.runtime.once import computed_once
 from opdex.runtime.reading import ReaderInvocation
 from opdex.runtime.rng import get_default_rng
 from opdex.schema import OperatorRecord
@@ -36,15 +38,22 @@ class Reader(Generic[Sample, Batches]):
         self._given = self._checker.check(keywords)
         if "batch_size" in self._given:
             raise TypeError(f"{self._checker.label}: 'batch_size' goes to next_epoch or to the call.")
-        # A required argument that may differ per sample can still come with the call.
-        pending = {one.name: None for one in self._checker.record.arguments if one.required and one.tensor}
-        self._invocation = ReaderInvocation(self._checker, pending | self._given, ())
-        self._seed = get_default_rng()() >> 11
         self._cursor = Cursor(self._invocation.values["num_shards"])
+        self._seed = get_default_rng()() >> 11
         self._calls: _Steps | None = None
         self._call_size: int | None = None
 
-    @functools.cached_property
+    def __getstate__(self) -> dict[str, Any]:
+        # A copy opens the data set anew.
+        return {name: value for name, value in vars(self).items() if name != "_invocation"}
+
+    @computed_once
+    def _invocation(self) -> ReaderInvocation:
+        # A required argument that may differ per sample can still come with the call.
+        pending = {one.name: None for one in self._checker.record.arguments if one.required and one.tensor}
+        return ReaderInvocation(self._checker, pending | self._given, ())
+
+    @computed_once
     def _sharding(self) -> Sharding:
         return self._invocation.sharding(self._seed)
 
@@ -116,7 +125,7 @@ class Reader(Generic[Sample, Batches]):
         start = self._cursor.next_start()
         plan = () if start.is_over else EpochPlan(self._sharding, split, start.epoch, start.done)
         self._calls = None
-        return _Steps(self._cursor.begin(Loop(start, split, len(plan))), iter(plan))
+        return _Steps(self._cursor.begin(Loop(start, split, len(plan))), plan)
 
     def _call(self, keywords: Mapping[str, Any]) -> Any:
         checker = self._checker
@@ -154,9 +163,13 @@ class Reader(Generic[Sample, Batches]):
 class _Steps(Iterator[Step]):
     """A plan's steps, counted in a loop."""
 
-    def __init__(self, loop: Loop, steps: Iterator[Step]) -> None:
+    def __init__(self, loop: Loop, plan: Iterable[Step]) -> None:
         self.loop = loop
-        self._steps = steps
+        self._plan = plan
+        self._steps = itertools.islice(plan, loop.asked, None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Steps, (self.loop, self._plan)
 
     def __next__(self) -> Step:
         self.loop.require_step()

@@ -23,7 +23,7 @@ class Distribution(RandomOperator):
 
 
 def _drawn(op: Distribution, name: str, like: Batch | None) -> Batch:
-    planned: tuple[Batch, bytes] = getattr(_native.random, name)(op, like, op.context.key, op.context.origin.indices)
+    planned: tuple[Batch, bytes] = getattr(_native.random, name)(op, like, op.context.key, op.context.streams)
     drawn, keys = planned
     if drawn.device == "gpu":
         _KERNELS[name](grid_for(drawn, 16 * THREADS), THREADS, op, keys, drawn, Out=drawn.dtype)

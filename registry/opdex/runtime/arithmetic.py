@@ -1,9 +1,25 @@
 """Python's operators on graph values, tensors and batches. Each one is a call of the hidden `_arithmetic`."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 Value = TypeVar("Value", bound="Arithmetic")
+
+PER_SAMPLE = object()
+"""Stands in the key of `_subscript` for an index that is one of its inputs."""
+
+
+def with_indices(function: Callable[[Any], Any], key: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Return a subscript's key with `function` of each index, those in slices too."""
+    return tuple(
+        slice(function(item.start), function(item.stop), function(item.step))
+        if isinstance(item, slice)
+        else function(item)
+        for item in key
+    )
 
 
 def _forward(function: str) -> Callable[[Value, Any], Value]:
@@ -25,6 +41,22 @@ class Arithmetic:
 
         result: Self = call_by_name(operator, inputs, arguments)
         return result
+
+    def _subscript(self, key: Any) -> Self:
+        positions: list[Arithmetic] = []
+
+        def marked(item: Any) -> Any:
+            if isinstance(item, Arithmetic):
+                positions.append(item)
+                return PER_SAMPLE
+            if item is None or item is ...:
+                return item
+            if isinstance(item, bool) or not hasattr(item, "__index__") or np.ndim(item):
+                raise TypeError(f"A sample is indexed with integers, slices, ... and None, not {type(item).__name__}.")
+            return operator.index(item)
+
+        marks = with_indices(marked, key if isinstance(key, tuple) else (key,))
+        return self._apply("_subscript", (self, *positions), key=marks)
 
     __add__, __radd__ = _forward("add"), _reflected("add")
     __sub__, __rsub__ = _forward("subtract"), _reflected("subtract")

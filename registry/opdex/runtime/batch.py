@@ -245,11 +245,10 @@ class Batch(Arithmetic):
         """Return the batch itself: opdex computes eagerly."""
         return self
 
-    def select(self, places: int | slice | Sequence[int]) -> Any:
-        """Return one sample as a tensor, or several as a batch."""
-        if isinstance(places, int):
-            return self[places]
-        return self.take(range(self._size)[places] if isinstance(places, slice) else places)
+    def select(self, places: slice | npt.ArrayLike) -> Any:
+        """Return one sample as a tensor, or several as a batch: by a slice, their places, or a mask of booleans."""
+        chosen = np.arange(self._size)[places if isinstance(places, slice) else np.asarray(places)].tolist()
+        return self[chosen] if isinstance(chosen, int) else self.take(chosen)
 
     def torch(self, copy: bool = False, pad: bool = False) -> Any:
         """Return one torch tensor on the same device, which may share the memory unless `copy` is set."""
@@ -261,7 +260,19 @@ class Batch(Arithmetic):
     def __len__(self) -> int:
         return self._size
 
+    def __bool__(self) -> bool:
+        """Refuse `if` on comparisons and coin flips, which would take one branch whatever the samples hold."""
+        if self.dtype.kind != "b" and self.ndim:
+            return True
+        if self._size > 1:
+            raise TypeError("A batch has a truth value for each sample. Test its samples one by one.")
+        return bool(self.at(0))
+
     def __getitem__(self, place: int) -> Tensor:
+        if isinstance(place, slice | tuple | list):
+            raise TypeError("batch[i] is one sample. Use batch.select for several, or batch.slice to index each.")
+        if not -self._size <= place < self._size:
+            raise IndexError(f"There is no sample {place} in a batch of {self._size}.")
         place = range(self._size)[place]
         return Tensor(self.at(place), self._layout, self.origin.source(place) if self.origin else "")
 
@@ -293,7 +304,7 @@ class _Slicer:
         self._batch = batch
 
     def __getitem__(self, key: Any) -> Batch:
-        return self._batch._apply("_subscript", (self._batch,), key=key if isinstance(key, tuple) else (key,))
+        return self._batch._subscript(key)
 
 
 def _describe(sample: Array) -> str:

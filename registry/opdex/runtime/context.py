@@ -83,9 +83,15 @@ class Context:
         return self._origin or counted(self.size)
 
     @property
+    def streams(self) -> npt.NDArray[np.int64]:
+        """The number of each sample's random stream: its index or, in dynamic mode, its place in the batch."""
+        # A dynamic batch may hold one sample several times, so as to augment it in several ways.
+        return np.arange(self.size) if self._invocation.checker.api == "dynamic" else self.origin.indices
+
+    @property
     def keys(self) -> keys.Keys:
-        """A random key for each sample, which depends only on the seed, the operator, the epoch and its index."""
-        return keys.spread(self.key, self.origin.indices)
+        """A random key for each sample, which depends only on the seed, the operator, the epoch and its stream."""
+        return keys.spread(self.key, self.streams)
 
     def uniform(self, count: int, first: int = 0) -> npt.NDArray[np.float64]:
         """Return a row of `count` random numbers in [0, 1) for each sample, starting at its draw number `first`."""

@@ -69,14 +69,19 @@ class EagerOperator:
             size = self._agreed(size, batch._size)
         if (asked := invocation.values["batch_size"]) is not None:
             size = self._agreed(size, asked)
-        origin = None
+        origin = shared = None
         for position, place in enumerate(invocation.input_places):
             batch = batches[position]
             if batch.device != place:
                 batches[position] = batch = batch.gpu() if place == "gpu" else batch.cpu()
             if size is not None and batch._size != size:
                 batches[position] = repeated(batch[0], size)
+                # A batch among the inputs knows the samples better than a tensor that applies to all of them.
+                shared = shared or batch.origin
+                continue
             origin = origin or batch.origin
+        if size and shared and not origin:
+            origin = counted(size).with_sources(shared.sources() * size)
         outputs: Sequence[Any] = invocation.run(batches, size or 1, _threads, origin, key, varying)
         if size is None:
             source = inputs[0].source if inputs and isinstance(inputs[0], Tensor) else ""

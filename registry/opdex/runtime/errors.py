@@ -38,6 +38,15 @@ class OperatorError(OpdexError, RuntimeError, ValueError):
         self.failures = failures or {}
 
 
+def forget_frames(error: BaseException) -> None:
+    """Drop the tracebacks behind a handled error. They form cycles, which keep whole batches until a collection."""
+    pending: list[object] = [error]
+    while pending:
+        if isinstance(one := pending.pop(), BaseException) and one.__traceback__ is not None:
+            one.__traceback__ = None
+            pending += [one.__cause__, one.__context__, *(one.causes.values() if isinstance(one, SampleError) else ())]
+
+
 def require(module: str, extra: str) -> Any:
     """Import a module that comes with one of opdex's extras."""
     try:

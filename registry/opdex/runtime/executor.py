@@ -180,7 +180,9 @@ class _Run:
         # A source that always gives full batches keeps step with a reader's short last batch.
         if wrong := sizes - {size, self._batch_size if step.origin else size}:
             other = "a reader" if step.origin else "another"
-            raise OperatorError(f"external_source: it gave a batch of {max(wrong)} samples, but {other} gave {size}.")
+            node = next(node for node, one in fetched.items() if max(wrong) in map(len, one.batches))
+            problem = f"it gave a batch of {max(wrong)} samples, but {other} gave {size}."
+            raise node.invocation.explained(ValueError(problem))
         reads = {node: self._read(node, step, origin) for node in self._shardings}
         origin = reads[self._lead] if self._lead else origin
         fed = {node: _with_origin(one.batches, range(size), origin) for node, one in fetched.items()}

@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import dataclasses
-import functools
 from collections import deque
 from typing import Any
 
@@ -13,6 +12,7 @@ from . import observe
 from .batch import Batch
 from .epochs import Step
 from .invocation import Invocation
+from .once import computed_once
 
 
 class ExternalOperator(Operator):
@@ -51,7 +51,7 @@ class Fetched:
 class FeedInvocation(Invocation):
     """An external source with checked arguments. A restart loses nothing that it has fetched ahead."""
 
-    @functools.cached_property
+    @computed_once
     def feed(self) -> Feed:
         self._ahead: deque[Fetched] = deque()
         self._replay: deque[Fetched] = deque()

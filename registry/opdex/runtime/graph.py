@@ -16,7 +16,7 @@ from .conversion import checked_layout
 from .errors import user_line
 from .feeding import ExternalOperator, FeedInvocation
 from .interchange import to_array, to_dtype
-from .intrinsics import INTRINSICS, PER_SAMPLE
+from .intrinsics import INTRINSICS
 from .invocation import Invocation
 from .memory import Array, Place
 from .reading import ReaderInvocation
@@ -81,18 +81,7 @@ class DataNode(Arithmetic):
         return extents.cpu() if device == "cpu" else extents.gpu()
 
     def __getitem__(self, key: Any) -> "DataNode":
-        positions = []
-
-        def marked(item: Any) -> Any:
-            if isinstance(item, slice):
-                return slice(marked(item.start), marked(item.stop), marked(item.step))
-            if isinstance(item, DataNode):
-                positions.append(item)
-                return PER_SAMPLE
-            return item
-
-        marks = tuple(map(marked, key if isinstance(key, tuple) else (key,)))
-        return self._apply("_subscript", (self, *positions), key=marks)
+        return self._subscript(key)
 
     def _apply(self, operator: str, inputs: tuple[Any, ...], **arguments: Any) -> "DataNode":
         return intrinsic(operator, inputs, arguments)[0]

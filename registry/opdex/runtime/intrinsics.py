@@ -6,6 +6,7 @@ import numpy as np
 
 from opdex.schema import Input, Operator, Output, Registry, arg
 
+from .arithmetic import PER_SAMPLE, with_indices
 from .batch import Batch
 from .conversion import repeated
 from .memory import Array, array_module
@@ -73,23 +74,15 @@ class Subscript(Operator, name="_subscript", hidden=True, registry=INTRINSICS):
     result = Output("The chosen part.", shape="...")
 
 
-PER_SAMPLE = object()
-
-
 @Subscript.kernel("cpu", "gpu", batch=True)
 def subscript(op: Subscript, data: Batch, *positions: Batch) -> Batch:
     def part(place: int) -> Array:
         numbers = iter([batch.samples[place].item() for batch in positions])
+        return data.samples[place][with_indices(lambda item: next(numbers) if item is PER_SAMPLE else item, key)].copy()
 
-        def filled(item: Any) -> Any:
-            if isinstance(item, slice):
-                return slice(filled(item.start), filled(item.stop), filled(item.step))
-            return next(numbers) if item is PER_SAMPLE else item
-
-        return data.samples[place][tuple(map(filled, key))].copy()
-
-    if not all(item in (None, ..., PER_SAMPLE) or isinstance(item, int | np.integer | slice) for item in op.key):
-        raise TypeError("a sample can be indexed with integers, slices, ... and None.")
+    for batch in positions:
+        if batch.dtype.kind not in "iu":
+            raise TypeError(f"an index must be an integer, not {batch.dtype}. Cast it first.")
     # With an ellipsis, an index on every axis still gives an array.
     key = op.key if ... in op.key else (*op.key, ...)
     split = key.index(...)

@@ -94,7 +94,7 @@ class Invocation:
 
     def explained(self, error: Exception, origin: Origin | None = None) -> Exception:
         """Return an error that names the operator, the sample's file and the user's line."""
-        subject = self.record.name + (f" {self.values['name']!r}" if self.values["name"] else "")
+        subject = self.record.name.lstrip("_") + (f" {self.values['name']!r}" if self.values["name"] else "")
         if isinstance(error, MissingDependencyError):
             return MissingDependencyError(f"{subject}: {error}")
         failures = {}
@@ -174,5 +174,5 @@ def _root_cause(error: Exception) -> BaseException | None:
 
 
 def _cause_text(cause: BaseException | str) -> str:
-    speaks_for_itself = isinstance(cause, str | ValueError | TypeError | OSError | RuntimeError) and str(cause)
-    return speaks_for_itself or repr(cause)
+    speaking = str | ValueError | TypeError | IndexError | MemoryError | OSError | RuntimeError
+    return (isinstance(cause, speaking) and str(cause)) or repr(cause)

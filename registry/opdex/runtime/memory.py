@@ -31,7 +31,7 @@ def empty(shape: int | tuple[int, ...], dtype: np.dtype[Any], device: Place) -> 
     """Return an array that nothing else refers to."""
     size = (math.prod(shape) if isinstance(shape, tuple) else shape) * dtype.itemsize
     if size > _MAX_BYTES:
-        raise ValueError(f"cannot allocate {size} bytes for a batch of {dtype} with shape {shape}.")
+        raise ValueError(f"cannot allocate a batch of {dtype} with shape {shape}: the limit is {_MAX_BYTES:,} bytes.")
     if device == "gpu":
         return gpu.cupy().ndarray(shape, dtype)
     if size < _MIN_RECYCLED_BYTES:
@@ -39,7 +39,7 @@ def empty(shape: int | tuple[int, ...], dtype: np.dtype[Any], device: Place) -> 
     try:
         block = _native.core.recycled_bytes(size, MAX_SPARE_BYTES)
     except MemoryError:
-        raise MemoryError(f"cannot allocate {size} bytes for a batch of {dtype} with shape {shape}.") from None
+        raise MemoryError(f"cannot allocate {size:,} bytes for a batch of {dtype} with shape {shape}.") from None
     return np.ndarray(shape, dtype, block)
 
 

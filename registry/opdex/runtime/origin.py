@@ -1,7 +1,7 @@
 """Where the samples of a batch came from."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -28,6 +28,10 @@ class Origin(NamedTuple):
 
     def with_sources(self, sources: Sequence[str]) -> "Origin":
         return self._replace(source_at=sources.__getitem__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The names go along, not the data set that makes them.
+        return Origin, (self.indices, self.is_padding, self.sources().__getitem__)
 
 
 def counted(size: int, first: int = 0) -> Origin:

@@ -5,7 +5,7 @@ import operator
 import weakref
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any, Self, Unpack
+from typing import Any, NoReturn, Self, Unpack
 
 from opdex.schema.errors import did_you_mean
 
@@ -14,6 +14,7 @@ from .batch import Batch
 from .errors import warn_once
 from .executor import Executor, external_steps
 from .graph import DataNode, Node, as_node
+from .prefetch import MAX_DEPTH
 from .program import Program, Skipped
 from .rng import fresh_seed
 from .settings import IGNORED_SETTINGS, SETTINGS, IgnoredSettings, OnError
@@ -63,6 +64,8 @@ class Pipeline:
         if isinstance(prefetch_queue_depth, Mapping):
             prefetch_queue_depth = max(prefetch_queue_depth.values(), default=0)
         self.prefetch_queue_depth = _at_least(1, "prefetch_queue_depth", prefetch_queue_depth) if exec_async else 0
+        if self.prefetch_queue_depth > MAX_DEPTH:
+            raise ValueError(f"Pipeline: prefetch_queue_depth must be at most {MAX_DEPTH}, not {prefetch_queue_depth}.")
         self.on_error = on_error
         self._outputs: list[DataNode] | None = None
         self._executor: Executor | None = None
@@ -90,6 +93,12 @@ class Pipeline:
 
     def __exit__(self, *exception: object) -> None:
         _entered.set(_entered.get()[:-1])
+
+    def __getstate__(self) -> NoReturn:
+        raise TypeError(
+            "A pipeline cannot be pickled or copied. Call its function in the process where it is to run, and "
+            "keep its place with an iterator's state_dict()."
+        )
 
     def define_graph(self) -> Any:
         """Override this to return the outputs."""

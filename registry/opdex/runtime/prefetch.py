@@ -10,6 +10,7 @@ Result = TypeVar("Result")
 # A thread that waits this long for the consumer ends, and a new one starts when the consumer is back. So nothing
 # outlives an interrupted or forgotten pipeline, even one that its own callbacks keep alive.
 IDLE_SECONDS = 0.2
+MAX_DEPTH = 65536
 
 
 class Prefetcher(Generic[Result]):

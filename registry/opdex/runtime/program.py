@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from . import keys
 from .batch import Batch
-from .errors import OperatorError
+from .errors import OperatorError, forget_frames
 from .feeding import FeedInvocation
 from .graph import DataNode, Node
 from .origin import Origin
@@ -81,6 +81,7 @@ class Program:
                         Skipped(int(origin.indices[place]), origin.source(place), error.operator, cause)
                         for place, cause in error.failures.items()
                     ]
+                    forget_frames(error)
                     # Draws follow a sample's index, so running the operator again on the rest changes nothing.
                     kept = [place for place in range(len(origin.indices)) if place not in error.failures]
                     if not kept:

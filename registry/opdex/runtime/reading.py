@@ -1,7 +1,6 @@
 """Readers at run time. A reader is a length and a way to load sample i; the epoch plan tells it which."""
 
 import abc
-import functools
 import os
 import zlib
 from collections.abc import Mapping, Sequence
@@ -15,6 +14,7 @@ from .batch import Batch
 from .context import Context
 from .epochs import Sharding
 from .invocation import Invocation, run_per_sample
+from .once import computed_once
 from .origin import Origin
 
 # Up to this many samples, a fingerprint covers every name. Beyond that it covers as many, evenly spread.
@@ -79,7 +79,7 @@ class _Items(Dataset):
 class ReaderInvocation(Invocation):
     """A reader with checked arguments. Its data set is opened once, when it is first needed."""
 
-    @functools.cached_property
+    @computed_once
     def dataset(self) -> Dataset:
         try:
             opened = self.open()
@@ -95,7 +95,7 @@ class ReaderInvocation(Invocation):
             raise self.explained(error) from error
         return dataset
 
-    @functools.cached_property
+    @computed_once
     def fingerprint(self) -> str:
         return self.dataset.fingerprint()
 

@@ -104,7 +104,7 @@ class Tensor(Arithmetic):
         return kind, number
 
     def __getitem__(self, key: Any) -> "Tensor":
-        return self._apply("_subscript", (self,), key=key if isinstance(key, tuple) else (key,))
+        return self._subscript(key)
 
     def __len__(self) -> int:
         return len(self.array)

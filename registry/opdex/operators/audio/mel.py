@@ -13,6 +13,8 @@ _APPLY_FILTERS = CudaKernel("audio.cu", "apply_filters")
 # Slaney's scale is linear up to 1 kHz, which is 15 mel, and then gains 27 mel for each factor of 6.4.
 _KNEE_HZ, _KNEE_MEL, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 
+MAX_FILTERS = 2**16
+
 
 class MelFilterBank(Operator, name="mel_filter_bank", since="0.1"):
     """Sum the bins of a spectrogram into triangular bands that are evenly spaced in pitch.
@@ -26,7 +28,7 @@ class MelFilterBank(Operator, name="mel_filter_bank", since="0.1"):
     """
 
     spectrum = Input("A spectrogram, with bins from zero to half the sampling rate.", dtype="float32", shape="...")
-    nfilter: int = arg("How many bands to make.", default=128, range=(1, 2**16), unit="bands")
+    nfilter: int = arg("How many bands to make.", default=128, range=(1, MAX_FILTERS), unit="bands")
     sample_rate: float = arg("The sampling rate of the waveform behind the spectrogram.", default=44100, unit="Hz")
     freq_low: float = arg("Where the lowest band starts.", default=0, range=(0, None), unit="Hz")
     freq_high: float = arg("Where the highest band ends. With 0, at half of `sample_rate`.", default=0, unit="Hz")

@@ -1,0 +1,68 @@
+"""The manual's page of limits says what the code does."""
+
+import importlib
+import re
+
+import pytest
+
+from tests.support import ROOT
+
+# In the order of the page's rows.
+CONSTANTS = [
+    "opdex.runtime.memory:_MAX_BYTES",
+    "opdex.runtime.prefetch:MAX_DEPTH",
+    "opdex.runtime.executor:MAX_FILLER_TRIES",
+    "csrc/cpu/window.h:kMaxCoordinate",
+    "opdex_docgen.commands.shards:MAX_SAMPLES",
+    "opdex_docgen.commands.shards:MAX_SHARDS",
+    "opdex_docgen.guides.report:_MOST_LISTED['table']",
+    "opdex_docgen.guides.report:_MOST_LISTED['json']",
+    "csrc/cpu/readers/npy_header.h:kMaxNpyHeaderBytes",
+    "csrc/cpu/readers/npy_header.h:kMaxNpyAxes",
+    "csrc/cpu/readers/npy_header.h:kMaxNpyElements",
+    "opdex.operators.readers.tar_index:MAX_SHARE_OF_FREE_SPACE",
+    "opdex.operators.images.headers:MAX_PIXELS",
+    "opdex.operators.images.headers:MAX_JPEG_SCANS",
+    "opdex.operators.images.axes:MAX_EXTENT",
+    "opdex.operators.images.blur:MAX_WINDOW",
+    "opdex.operators.images.windows:MAX_ATTEMPTS",
+    "csrc/cpu/boxes.cpp:kMostAttempts",
+    "opdex.operators.detection.coco_masks:MAX_MASK_PIXELS",
+    "opdex.operators.audio.waves:MAX_VALUES",
+    "opdex.operators.audio.waves:MAX_RATE_RATIO",
+    "opdex.operators.audio.spectrogram:MAX_FFT_SIZE",
+    "opdex.operators.audio.mel:MAX_FILTERS",
+    "opdex.operators.video.sequences:MAX_SEQUENCE_BYTES",
+    "csrc/cpu/readers/sources.h:kMaxKeptFiles",
+    "opdex.runtime.memory:MAX_SPARE_BYTES",
+    "opdex.runtime.streams:_MAX_HELD_BYTES",
+    "opdex.runtime.reading:_FINGERPRINTED_NAMES",
+    "opdex.schema.validation:MAX_NAME_LENGTH",
+    "opdex.schema.shapes:MAX_OPTIONAL_AXES",
+    "opdex_docgen.scaffold.names:MAX_LENGTH",
+    "opdex_docgen.markup:MAX_DOC_LENGTH",
+    "opdex_docgen.markup.rst:MAX_WORD_LENGTH",
+    "opdex_docgen.markup.rst:MAX_PROBLEMS",
+    "opdex_docgen.lint.rule:MAX_PER_TEXT",
+    "opdex_docgen.lint.rules.references:MAX_NAMES",
+    "opdex_docgen.calls:_MAX_CALLS",
+    "opdex_docgen.stubs.cases:MAX_CASES",
+    "opdex_docgen.stubs.cases:MAX_REPEATS",
+    "opdex_docgen.verify.extents:MAX_ELEMENTS",
+    "opdex_docgen.verify.operators:MAX_CALLS",
+]
+ROWS = re.findall(r"\* - (.*)\n +- (\d.*)", (ROOT / "docs" / "reference" / "limits.rst").read_text())
+
+
+def value_of(constant):
+    place, name = constant.split(":")
+    if place.startswith("csrc/"):
+        return eval(re.search(rf"{name} = (.*);", (ROOT / place).read_text())[1].replace("LL", ""))
+    return eval(name, vars(importlib.import_module(place)))
+
+
+@pytest.mark.parametrize(("row", "constant"), list(zip(ROWS, CONSTANTS, strict=True)), ids=CONSTANTS)
+def test_the_page_gives_the_value_in_the_code(row, constant):
+    what, shown = row
+    base, power = re.fullmatch(r"([\d,.]+)(?:\\ :sup:`(\d+)`)?", shown).groups("1")
+    assert float(base.replace(",", "")) ** int(power) == value_of(constant), what

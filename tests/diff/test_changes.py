@@ -158,7 +158,7 @@ def test_unnamed_outputs_go_by_their_old_numbers(find):
     old = replace(find, outputs=(one, two))
     changes = compare(Registry([old]), Registry([replace(find, outputs=(two, one))]))
     assert [change.text for change in changes if change.breaking] == [
-        "The outputs now come in the order ``2`` and ``1``; it was ``1`` and ``2``."
+        "The outputs now come in the order ``1`` and ``0``; it was ``0`` and ``1``."
     ]
     assert between(old, replace(find, outputs=(replace(one, doc="First."), two))) == ["reworded"]
 

@@ -44,3 +44,8 @@ def test_shapes_read_as_words():
 )
 def test_the_summary_is_the_first_sentence(doc, summary):
     assert summary_of(doc) == summary
+
+
+@pytest.mark.parametrize("heading", ["Blur\n====", "====\nBlur\n====", "## Blur"])
+def test_a_heading_is_no_summary(heading):
+    assert summary_of(f"{heading}\n\nSoften edges. More.") == "Soften edges."

@@ -25,11 +25,11 @@ class _Output(NamedTuple):
 
     @property
     def label(self) -> str:
-        return mention(self.record.name) if self.record.name else f"number {self.position + 1}"
+        return mention(self.record.name) if self.record.name else f"number {self.position}"
 
     @property
     def field(self) -> str:
-        return self.record.name or str(self.position + 1)
+        return self.record.name or str(self.position)
 
 
 class _Pair(NamedTuple):

@@ -11,6 +11,7 @@ _PROMPT = re.compile(r"^ *>>>", re.MULTILINE)
 _EXAMPLES_HEADING = re.compile(r"Examples?:{0,2}(\n-+)?")
 # What only opens the block that a doctest fills: `::`, or a directive with its options.
 _BLOCK_OPENING = re.compile(r" *(::|\.\. [\w-]+::( +[\w-]+)?(\n +:[\w-]+:.*)*)")
+_HEADING = re.compile(r"([=~^-]{3,}\n)?.+\n[=~^-]{3,}|#{1,6} .+")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\.\.)[.!?](?=\s+[^a-z\s]|$)")
 
 
@@ -44,8 +45,8 @@ def split_docstring(docstring: str, first_line: int = 1) -> tuple[str, tuple[Exa
 
 
 def summary_of(doc: str) -> str:
-    """Return the first sentence of a doc, on one line. Directives that open the doc are passed over."""
-    paragraphs = _PARAGRAPH.findall(doc)
+    """Return the first sentence of a doc, on one line. Headings and opening directives are passed over."""
+    paragraphs = [text for text in _PARAGRAPH.findall(doc) if not _HEADING.fullmatch(text)]
     if paragraphs and paragraphs[0].startswith(".. "):
         paragraphs = [text for text in paragraphs if not text.startswith((".. ", " "))]
     first = " ".join(paragraphs[0].split()) if paragraphs else ""

@@ -13,6 +13,7 @@ import pytest
 from opdex import OperatorError, Pipeline, Tensor, dynamic, fn
 from opdex.examples import SAMPLES
 from tests.runtime.demo import pipeline_of
+from tests.support import require
 
 ARRAYS = SAMPLES / "arrays"
 
@@ -74,6 +75,26 @@ def test_an_index_may_be_a_tensor_or_differ_per_sample():
 def test_a_mistaken_index_or_condition_is_explained(mistake, error, message):
     with pytest.raises(error, match=message):
         mistake(dynamic.batch([[5, 6], [7, 8]]))
+
+
+def test_values_whose_axes_are_in_different_orders_do_not_mix():
+    first, last, channels = (dynamic.tensor(np.ones([3] * len(axes)), layout=axes) for axes in ("CHW", "HWC", "C"))
+    assert (last - channels).layout == "HWC"
+    for other in (last, channels):
+        with pytest.raises(OperatorError, match="do not line up"):
+            first - other
+    with pytest.raises(ValueError, match="CHW and HWC"):
+        dynamic.batch([last, first])
+
+
+def test_torch_tensors_give_their_values_or_say_why_not():
+    require("torch")
+    import torch
+
+    conjugate = torch.tensor([1j]).conj()
+    assert [dynamic.tensor(value).tolist() for value in (conjugate, conjugate.imag)] == [[-1j], [-1]]
+    with pytest.raises(TypeError, match=r"dynamic.flip: input 'data': .*bfloat16"):
+        dynamic.flip(torch.ones(2, 2, dtype=torch.bfloat16))
 
 
 def test_a_readers_batch_pickles_with_its_sources():

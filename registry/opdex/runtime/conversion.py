@@ -33,7 +33,7 @@ def to_batch(values: Any, dtype: np.dtype[Any] | None = None, layout: str | None
             raise ValueError(f"a batch needs at least one sample along its first axis, but the shape is {whole.shape}.")
         batch = Batch.from_array(whole.array, whole.layout[1:])
     elif isinstance(values, Iterable) and not isinstance(values, str | bytes):
-        batch = _from_samples(list(values), dtype, copy)
+        batch = _from_samples(list(values), dtype, layout, copy)
     else:
         raise TypeError(f"a batch is a list of samples or an array, not {type(values).__name__}.")
     if isinstance(values, Batch):
@@ -41,15 +41,18 @@ def to_batch(values: Any, dtype: np.dtype[Any] | None = None, layout: str | None
     return batch if layout is None else batch.with_layout(checked_layout(layout, batch.ndim))
 
 
-def _from_samples(values: Sequence[Any], dtype: np.dtype[Any] | None, copy: bool) -> Batch:
+def _from_samples(values: Sequence[Any], dtype: np.dtype[Any] | None, layout: str | None, copy: bool) -> Batch:
     arrays = [to_array(value.array if isinstance(value, Tensor) else value, dtype, copy=copy) for value in values]
     if len({array.dtype for array in arrays}) > 1 and all(isinstance(value, int | float | list) for value in values):
         # [[1, 2], [0.5]] is a batch of floats, and an empty list has no say.
         dtypes = {array.dtype for array in arrays if array.size}
         common = np.float32 if np.dtype(np.float32) in dtypes else np.result_type(*dtypes)
         arrays = [array.astype(common) for array in arrays]
+    layouts = sorted({value.layout for value in values if isinstance(value, Tensor)} - {""})
+    if len(layouts) > 1 and layout is None:
+        raise ValueError(f"the samples of a batch share one layout, but these have {' and '.join(layouts)}.")
     try:
-        return Batch.from_samples(arrays, values[0].layout if values and isinstance(values[0], Tensor) else "")
+        return Batch.from_samples(arrays, layouts[0] if layouts else "")
     except SampleError as error:
         place, cause = next(iter(error.causes.items()))
         raise ValueError(f"sample {place}: {cause}") from None

@@ -26,7 +26,7 @@ def to_dtype(value: Any) -> np.dtype[Any]:
             str(value).removeprefix("torch.") if type(value).__module__ == "torch" else value
         )
     except TypeError:
-        raise TypeError(f"{value!r} is not a dtype") from None
+        raise TypeError(f"{value!r} is not a dtype of opdex; the dtypes are {', '.join(DTYPES)}") from None
     if dtype not in SUPPORTED_DTYPES:
         raise TypeError(f"dtype {dtype} is not supported; the dtypes are {', '.join(DTYPES)}")
     return dtype
@@ -63,8 +63,10 @@ def to_array(
 
 
 def _borrow(value: Any) -> Array:
-    if hasattr(value, "requires_grad"):
-        value = value.detach()
+    if hasattr(value, "resolve_neg"):
+        to_dtype(value.dtype)
+        # torch negates and conjugates lazily, which DLPack cannot say.
+        value = value.detach().resolve_conj().resolve_neg()
     if hasattr(value, "__dlpack__") and value.__dlpack_device__()[0] not in _DLPACK_CUDA:
         return np.from_dlpack(value)
     return gpu.borrow(value)

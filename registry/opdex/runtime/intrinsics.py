@@ -56,6 +56,9 @@ def arithmetic(op: Arithmetic, *operands: Batch) -> Batch:
             left, right = arrays
             return left / right if dtype.kind in "fc" else (left - xp.fmod(left, right)) // right
 
+    left, right = operands[0]._layout, operands[-1]._layout
+    if left != right and any(left[::-1].find(axis) not in (-1, place) for place, axis in enumerate(right[::-1])):
+        raise ValueError(f"the layouts {left!r} and {right!r} do not line up from the last axis. Transpose one first.")
     ndim = max(operand.ndim for operand in operands)
     layout = next((operand.layout for operand in operands if operand.ndim == ndim and operand.layout), "")
     if all(operand.dense is not None for operand in operands):

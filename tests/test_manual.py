@@ -8,10 +8,11 @@ from opdex.schema import Registry
 from opdex.schema.registry import OPDEX
 from tests.support import ROOT, missing, require
 
+GENERATED = {"library", "lint-rules"}
 PAGES = [
     page
     for page in sorted((ROOT / "docs").rglob("*.rst"))
-    if "library" not in page.relative_to(ROOT).parts and ">>> " in page.read_text()
+    if not GENERATED & set(page.relative_to(ROOT).parts) and ">>> " in page.read_text()
 ]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from opdex import _native
 from opdex.runtime import Batch, Dataset
 from opdex.schema.errors import did_you_mean
 
@@ -23,7 +24,7 @@ from .coco_file import (
     read_document,
     segmentation_of,
 )
-from .coco_masks import painted
+from .coco_masks import Outline, outlines_of
 
 Int64s = npt.NDArray[np.int64]
 
@@ -121,15 +122,23 @@ class CocoDataset(Dataset):
         outputs = [read_files(op.context, [self._paths[index] for index in indices.tolist()])]
         outputs += [spans.batch(images) for spans in (self._boxes, self._labels, *self._outlines)]
         if op.pixelwise_masks:
-            outputs.append(Batch.from_samples(op.context.map(lambda at: self._mask(images[at]), parallel=False), "HWC"))
+            outputs.append(self._masks(op, images))
         if op.image_ids:
             outputs.append(Batch.from_array(self._ids[images]))
         return tuple(outputs)
 
-    def _mask(self, image: int) -> npt.NDArray[np.int32]:
-        width, height = self._sizes[image].tolist()
-        shapes = map(segmentation_of, self._objects[self._labels.span(image)])
-        return painted(height, width, list(zip(self._labels[image].tolist(), shapes, strict=True)))
+    def _masks(self, op: COCO, images: Int64s) -> Batch:
+        shapes = [(height, width, 1) for width, height in self._sizes[images].tolist()]
+
+        def outlines(place: int) -> list[Outline]:
+            segmentations = map(segmentation_of, self._objects[self._labels.span(images[place])])
+            objects = zip(self._labels[images[place]].tolist(), segmentations, strict=True)
+            return outlines_of(shapes[place][0], shapes[place][1], objects)
+
+        checked = op.context.map(outlines, parallel=False)
+        masks = Batch.empty(shapes, np.int32, layout="HWC")
+        _native.masks.paint(op, checked, masks)
+        return masks
 
 
 def _objects_by_image(op: COCO, document: Document[Any], places: Mapping[Any, int]) -> tuple[list[Any], Int64s]:

@@ -1267,9 +1267,6 @@ def crop(
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -1364,9 +1361,6 @@ def crop(
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -1461,9 +1455,6 @@ def crop(
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -1513,7 +1504,6 @@ def crop(
     rounding: Literal['round', 'truncate'] | None = 'round',
     out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
     fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None = None,
     device: Literal['cpu', 'gpu'] | None = None,
     name: str | None = None,
     batch_size: None = None,
@@ -1532,9 +1522,6 @@ def crop(
     output_dtype : dtype, optional
         Former name of `dtype`.
         Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------
@@ -1570,7 +1557,6 @@ def crop(
     rounding: Literal['round', 'truncate'] | None = 'round',
     out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
     fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None = None,
     device: Literal['cpu', 'gpu'] | None = None,
     name: str | None = None,
     batch_size: int | None = None,
@@ -1589,9 +1575,6 @@ def crop(
     output_dtype : dtype, optional
         Former name of `dtype`.
         Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------
@@ -1627,7 +1610,6 @@ def crop(
     rounding: Literal['round', 'truncate'] | None = 'round',
     out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
     fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None = None,
     device: Literal['cpu', 'gpu'] | None = None,
     name: str | None = None,
     batch_size: int | None = None,
@@ -1646,177 +1628,6 @@ def crop(
     output_dtype : dtype, optional
         Former name of `dtype`.
         Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
-
-    Returns
-    -------
-    cropped : type of `dtype`, else of `images`, (F?, D'?, H', W', C?), (F?, C, D'?, H', W') or (C, F, D'?, H', W')
-        The windows.
-
-    Shapes
-    ------
-    F : frames
-    D : depth
-    H : height
-    W : width
-    C : channels
-    ' : the same axis with a new extent
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def crop(
-    images: Tensor | Constant,
-    /,
-    *,
-    dtype: DTypeLike | None = None,
-    crop: float | Sequence[float] | Numbers | Array | None = None,
-    crop_h: float | Array | None = 0.0,
-    crop_w: float | Array | None = 0.0,
-    crop_d: float | Array | None = 0.0,
-    crop_pos_x: float | Array | None = 0.5,
-    crop_pos_y: float | Array | None = 0.5,
-    crop_pos_z: float | Array | None = 0.5,
-    rounding: Literal['round', 'truncate'] | None = 'round',
-    out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-    fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: None = None,
-) -> Tensor:
-    """Cut a window of a given size out of images, sequences of frames, or volumes.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        What to cut from. Four axes without a layout are a volume.
-
-    Arguments
-    ---------
-    output_dtype : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
-
-    Returns
-    -------
-    cropped : type of `dtype`, else of `images`, (F?, D'?, H', W', C?), (F?, C, D'?, H', W') or (C, F, D'?, H', W')
-        The windows.
-
-    Shapes
-    ------
-    F : frames
-    D : depth
-    H : height
-    W : width
-    C : channels
-    ' : the same axis with a new extent
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def crop(
-    images: Batch,
-    /,
-    *,
-    dtype: DTypeLike | None = None,
-    crop: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    crop_h: float | Array | Batch | None = 0.0,
-    crop_w: float | Array | Batch | None = 0.0,
-    crop_d: float | Array | Batch | None = 0.0,
-    crop_pos_x: float | Array | Batch | None = 0.5,
-    crop_pos_y: float | Array | Batch | None = 0.5,
-    crop_pos_z: float | Array | Batch | None = 0.5,
-    rounding: Literal['round', 'truncate'] | None = 'round',
-    out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-    fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: int | None = None,
-) -> Batch:
-    """Cut a window of a given size out of images, sequences of frames, or volumes.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        What to cut from. Four axes without a layout are a volume.
-
-    Arguments
-    ---------
-    output_dtype : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
-
-    Returns
-    -------
-    cropped : type of `dtype`, else of `images`, (F?, D'?, H', W', C?), (F?, C, D'?, H', W') or (C, F, D'?, H', W')
-        The windows.
-
-    Shapes
-    ------
-    F : frames
-    D : depth
-    H : height
-    W : width
-    C : channels
-    ' : the same axis with a new extent
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def crop(
-    images: Tensor | Constant,
-    /,
-    *,
-    dtype: DTypeLike | None = None,
-    crop: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    crop_h: float | Array | Batch | None = 0.0,
-    crop_w: float | Array | Batch | None = 0.0,
-    crop_d: float | Array | Batch | None = 0.0,
-    crop_pos_x: float | Array | Batch | None = 0.5,
-    crop_pos_y: float | Array | Batch | None = 0.5,
-    crop_pos_z: float | Array | Batch | None = 0.5,
-    rounding: Literal['round', 'truncate'] | None = 'round',
-    out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-    fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: int | None = None,
-) -> Batch:
-    """Cut a window of a given size out of images, sequences of frames, or volumes.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        What to cut from. Four axes without a layout are a volume.
-
-    Arguments
-    ---------
-    output_dtype : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------
@@ -1918,9 +1729,6 @@ def crop_mirror_normalize(
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -2036,9 +1844,6 @@ def crop_mirror_normalize(
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -2154,9 +1959,6 @@ def crop_mirror_normalize(
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -2213,7 +2015,6 @@ def crop_mirror_normalize(
     output_layout: str | None = 'CHW',
     out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
     fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None = None,
     device: Literal['cpu', 'gpu'] | None = None,
     name: str | None = None,
     batch_size: None = None,
@@ -2232,9 +2033,6 @@ def crop_mirror_normalize(
     output_dtype : dtype, optional
         Former name of `dtype`.
         Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------
@@ -2276,7 +2074,6 @@ def crop_mirror_normalize(
     output_layout: str | None = 'CHW',
     out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
     fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None = None,
     device: Literal['cpu', 'gpu'] | None = None,
     name: str | None = None,
     batch_size: int | None = None,
@@ -2295,9 +2092,6 @@ def crop_mirror_normalize(
     output_dtype : dtype, optional
         Former name of `dtype`.
         Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------
@@ -2339,7 +2133,6 @@ def crop_mirror_normalize(
     output_layout: str | None = 'CHW',
     out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
     fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None = None,
     device: Literal['cpu', 'gpu'] | None = None,
     name: str | None = None,
     batch_size: int | None = None,
@@ -2358,195 +2151,6 @@ def crop_mirror_normalize(
     output_dtype : dtype, optional
         Former name of `dtype`.
         Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
-
-    Returns
-    -------
-    normalized : type of `dtype`, any shape
-        The normalized windows, with their axes in the order of `output_layout`.
-
-    Shapes
-    ------
-    F : frames
-    D : depth
-    H : height
-    W : width
-    C : channels
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def crop_mirror_normalize(
-    images: Tensor | Constant,
-    /,
-    *,
-    mirror: int | Array | None = 0,
-    pad_output: _builtins.bool | None = False,
-    crop: float | Sequence[float] | Numbers | Array | None = None,
-    crop_h: float | Array | None = 0.0,
-    crop_w: float | Array | None = 0.0,
-    crop_d: float | Array | None = 0.0,
-    crop_pos_x: float | Array | None = 0.5,
-    crop_pos_y: float | Array | None = 0.5,
-    crop_pos_z: float | Array | None = 0.5,
-    rounding: Literal['round', 'truncate'] | None = 'round',
-    mean: float | Sequence[float] | Numbers | Array | None = ...,
-    std: float | Sequence[float] | Numbers | Array | None = ...,
-    scale: float | None = 1.0,
-    shift: float | None = 0.0,
-    dtype: DTypeLike | None = ...,
-    output_layout: str | None = 'CHW',
-    out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-    fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: None = None,
-) -> Tensor:
-    """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : uint8, int8, uint16, int16, int32, float16 or float32, (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        Images, sequences of frames, or volumes.
-
-    Arguments
-    ---------
-    output_dtype : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
-
-    Returns
-    -------
-    normalized : type of `dtype`, any shape
-        The normalized windows, with their axes in the order of `output_layout`.
-
-    Shapes
-    ------
-    F : frames
-    D : depth
-    H : height
-    W : width
-    C : channels
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def crop_mirror_normalize(
-    images: Batch,
-    /,
-    *,
-    mirror: int | Array | Batch | None = 0,
-    pad_output: _builtins.bool | None = False,
-    crop: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    crop_h: float | Array | Batch | None = 0.0,
-    crop_w: float | Array | Batch | None = 0.0,
-    crop_d: float | Array | Batch | None = 0.0,
-    crop_pos_x: float | Array | Batch | None = 0.5,
-    crop_pos_y: float | Array | Batch | None = 0.5,
-    crop_pos_z: float | Array | Batch | None = 0.5,
-    rounding: Literal['round', 'truncate'] | None = 'round',
-    mean: float | Sequence[float] | Numbers | Array | Batch | None = ...,
-    std: float | Sequence[float] | Numbers | Array | Batch | None = ...,
-    scale: float | None = 1.0,
-    shift: float | None = 0.0,
-    dtype: DTypeLike | None = ...,
-    output_layout: str | None = 'CHW',
-    out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-    fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: int | None = None,
-) -> Batch:
-    """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : uint8, int8, uint16, int16, int32, float16 or float32, (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        Images, sequences of frames, or volumes.
-
-    Arguments
-    ---------
-    output_dtype : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
-
-    Returns
-    -------
-    normalized : type of `dtype`, any shape
-        The normalized windows, with their axes in the order of `output_layout`.
-
-    Shapes
-    ------
-    F : frames
-    D : depth
-    H : height
-    W : width
-    C : channels
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def crop_mirror_normalize(
-    images: Tensor | Constant,
-    /,
-    *,
-    mirror: int | Array | Batch | None = 0,
-    pad_output: _builtins.bool | None = False,
-    crop: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    crop_h: float | Array | Batch | None = 0.0,
-    crop_w: float | Array | Batch | None = 0.0,
-    crop_d: float | Array | Batch | None = 0.0,
-    crop_pos_x: float | Array | Batch | None = 0.5,
-    crop_pos_y: float | Array | Batch | None = 0.5,
-    crop_pos_z: float | Array | Batch | None = 0.5,
-    rounding: Literal['round', 'truncate'] | None = 'round',
-    mean: float | Sequence[float] | Numbers | Array | Batch | None = ...,
-    std: float | Sequence[float] | Numbers | Array | Batch | None = ...,
-    scale: float | None = 1.0,
-    shift: float | None = 0.0,
-    dtype: DTypeLike | None = ...,
-    output_layout: str | None = 'CHW',
-    out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-    fill_values: float | Sequence[float] | Numbers | None = ...,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: int | None = None,
-) -> Batch:
-    """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : uint8, int8, uint16, int16, int32, float16 or float32, (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        Images, sequences of frames, or volumes.
-
-    Arguments
-    ---------
-    output_dtype : dtype, optional
-        Former name of `dtype`.
-        Deprecated. Use `dtype` instead.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------
@@ -6992,9 +6596,6 @@ def resize(
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -7114,9 +6715,6 @@ def resize(
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -7236,9 +6834,6 @@ def resize(
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -7358,9 +6953,6 @@ def resize(
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -7480,9 +7072,6 @@ def resize(
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -7602,9 +7191,6 @@ def resize(
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -7684,70 +7270,6 @@ def resize(
         The output's element type.
     save_attrs : bool, default False
         Also return the size that each input had.
-
-    Returns
-    -------
-    resized : type of `dtype`, else of `images`, (F?, H', W', C?), (F?, D', H', W', C?), (F?, C, D'?, H', W') or (C, F, D'?, H', W')
-        The scaled images.
-    input_size : int32, (S), in pixels
-        The input's height and width, after its depth for a volume.
-        Only when `save_attrs` is true.
-
-    Shapes
-    ------
-    F : frames
-    H : height
-    W : width
-    C : channels
-    D : depth
-    S : spatial axes: 2, or 3 for a volume
-    ' : the same axis with a new extent
-    ? : an axis that may be absent
-    """
-
-@overload
-@deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-def resize(
-    images: Batch | Tensor | Constant,
-    /,
-    *,
-    dtype: DTypeLike | None = None,
-    save_attrs: _builtins.bool | None = False,
-    size: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    resize_x: float | Array | Batch | None = 0.0,
-    resize_y: float | Array | Batch | None = 0.0,
-    resize_z: float | Array | Batch | None = 0.0,
-    resize_shorter: float | Array | Batch | None = 0.0,
-    resize_longer: float | Array | Batch | None = 0.0,
-    mode: Literal['default', 'stretch', 'not_larger', 'not_smaller'] | None = 'default',
-    max_size: float | Sequence[float] | Numbers | None = None,
-    subpixel_scale: _builtins.bool | None = True,
-    roi_start: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    roi_end: float | Sequence[float] | Numbers | Array | Batch | None = None,
-    roi_relative: _builtins.bool | None = False,
-    interp_type: InterpType | Array | Batch | None = ...,
-    min_filter: InterpType | Array | Batch | None = None,
-    mag_filter: InterpType | Array | Batch | None = None,
-    antialias: _builtins.bool | None = True,
-    image_type: ImageType | None,
-    device: Literal['cpu', 'gpu'] | None = None,
-    name: str | None = None,
-    batch_size: int | None = None,
-) -> _typing.Any:
-    """Scale images, sequences of frames, or volumes.
-
-    Devices: cpu, gpu.
-
-    Inputs
-    ------
-    images : uint8, int8, uint16, int16, int32, float16 or float32, (F?, H, W, C?), (F?, D, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-        What to scale. Four axes without a layout are a sequence.
-
-    Arguments
-    ---------
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
 
     Returns
     -------

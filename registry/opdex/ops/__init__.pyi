@@ -1675,9 +1675,6 @@ class Crop:
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -1769,9 +1766,6 @@ class Crop:
             - ``trim_to_shape``: cut the window down to the image.
         fill_values : list of float, default [0.0]
             The output's values where it is padded: one for each of its channels, or one for all.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
         device : 'cpu' or 'gpu', optional
             Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
         name : str, optional
@@ -1819,7 +1813,6 @@ class Crop:
         rounding: Literal['round', 'truncate'] | None = 'round',
         out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
         fill_values: float | Sequence[float] | Numbers | None = ...,
-        image_type: ImageType | None = None,
         device: Literal['cpu', 'gpu'] | None = None,
         name: str | None = None,
     ) -> None:
@@ -1837,64 +1830,6 @@ class Crop:
         output_dtype : dtype, optional
             Former name of `dtype`.
             Deprecated. Use `dtype` instead.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
-
-        Returns
-        -------
-        cropped : type of `dtype`, else of `images`, (F?, D'?, H', W', C?), (F?, C, D'?, H', W') or (C, F, D'?, H', W')
-            The windows.
-
-        Shapes
-        ------
-        F : frames
-        D : depth
-        H : height
-        W : width
-        C : channels
-        ' : the same axis with a new extent
-        ? : an axis that may be absent
-        """
-
-    @overload
-    @deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-    def __init__(
-        self,
-        /,
-        *,
-        dtype: DTypeLike | None = None,
-        crop: float | Sequence[float] | Numbers | Array | DataNode | None = None,
-        crop_h: float | Array | DataNode | None = 0.0,
-        crop_w: float | Array | DataNode | None = 0.0,
-        crop_d: float | Array | DataNode | None = 0.0,
-        crop_pos_x: float | Array | DataNode | None = 0.5,
-        crop_pos_y: float | Array | DataNode | None = 0.5,
-        crop_pos_z: float | Array | DataNode | None = 0.5,
-        rounding: Literal['round', 'truncate'] | None = 'round',
-        out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-        fill_values: float | Sequence[float] | Numbers | None = ...,
-        image_type: ImageType | None,
-        device: Literal['cpu', 'gpu'] | None = None,
-        name: str | None = None,
-    ) -> None:
-        """Cut a window of a given size out of images, sequences of frames, or volumes.
-
-        Devices: cpu, gpu.
-
-        Inputs
-        ------
-        images : (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-            What to cut from. Four axes without a layout are a volume.
-
-        Arguments
-        ---------
-        output_dtype : dtype, optional
-            Former name of `dtype`.
-            Deprecated. Use `dtype` instead.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
 
         Returns
         -------
@@ -2028,9 +1963,6 @@ class CropMirrorNormalize:
         - ``trim_to_shape``: cut the window down to the image.
     fill_values : list of float, default [0.0]
         The output's values where it is padded: one for each of its channels, or one for all.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -2143,9 +2075,6 @@ class CropMirrorNormalize:
             - ``trim_to_shape``: cut the window down to the image.
         fill_values : list of float, default [0.0]
             The output's values where it is padded: one for each of its channels, or one for all.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
         device : 'cpu' or 'gpu', optional
             Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
         name : str, optional
@@ -2200,7 +2129,6 @@ class CropMirrorNormalize:
         output_layout: str | None = 'CHW',
         out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
         fill_values: float | Sequence[float] | Numbers | None = ...,
-        image_type: ImageType | None = None,
         device: Literal['cpu', 'gpu'] | None = None,
         name: str | None = None,
     ) -> None:
@@ -2218,70 +2146,6 @@ class CropMirrorNormalize:
         output_dtype : dtype, optional
             Former name of `dtype`.
             Deprecated. Use `dtype` instead.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
-
-        Returns
-        -------
-        normalized : type of `dtype`, any shape
-            The normalized windows, with their axes in the order of `output_layout`.
-
-        Shapes
-        ------
-        F : frames
-        D : depth
-        H : height
-        W : width
-        C : channels
-        ? : an axis that may be absent
-        """
-
-    @overload
-    @deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-    def __init__(
-        self,
-        /,
-        *,
-        mirror: int | Array | DataNode | None = 0,
-        pad_output: bool | None = False,
-        crop: float | Sequence[float] | Numbers | Array | DataNode | None = None,
-        crop_h: float | Array | DataNode | None = 0.0,
-        crop_w: float | Array | DataNode | None = 0.0,
-        crop_d: float | Array | DataNode | None = 0.0,
-        crop_pos_x: float | Array | DataNode | None = 0.5,
-        crop_pos_y: float | Array | DataNode | None = 0.5,
-        crop_pos_z: float | Array | DataNode | None = 0.5,
-        rounding: Literal['round', 'truncate'] | None = 'round',
-        mean: float | Sequence[float] | Numbers | Array | DataNode | None = ...,
-        std: float | Sequence[float] | Numbers | Array | DataNode | None = ...,
-        scale: float | None = 1.0,
-        shift: float | None = 0.0,
-        dtype: DTypeLike | None = ...,
-        output_layout: str | None = 'CHW',
-        out_of_bounds_policy: Literal['error', 'pad', 'constant', 'trim_to_shape'] | None = 'error',
-        fill_values: float | Sequence[float] | Numbers | None = ...,
-        image_type: ImageType | None,
-        device: Literal['cpu', 'gpu'] | None = None,
-        name: str | None = None,
-    ) -> None:
-        """Turn images into a model's input: crop, mirror, normalize, cast and reorder the axes, in one pass.
-
-        Devices: cpu, gpu.
-
-        Inputs
-        ------
-        images : uint8, int8, uint16, int16, int32, float16 or float32, (F?, D?, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-            Images, sequences of frames, or volumes.
-
-        Arguments
-        ---------
-        output_dtype : dtype, optional
-            Former name of `dtype`.
-            Deprecated. Use `dtype` instead.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
 
         Returns
         -------
@@ -5926,9 +5790,6 @@ class Resize(Generic[_Outputs1]):
         The filter for an axis that does not shrink, in place of `interp_type`.
     antialias : bool, default True
         Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-    image_type : ImageType, optional
-        Accepted for older programs.
-        Deprecated since 0.1. The color space makes no difference here.
     device : 'cpu' or 'gpu', optional
         Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
     name : str, optional
@@ -6045,9 +5906,6 @@ class Resize(Generic[_Outputs1]):
             The filter for an axis that does not shrink, in place of `interp_type`.
         antialias : bool, default True
             Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
         device : 'cpu' or 'gpu', optional
             Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
         name : str, optional
@@ -6164,9 +6022,6 @@ class Resize(Generic[_Outputs1]):
             The filter for an axis that does not shrink, in place of `interp_type`.
         antialias : bool, default True
             Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
         device : 'cpu' or 'gpu', optional
             Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
         name : str, optional
@@ -6283,9 +6138,6 @@ class Resize(Generic[_Outputs1]):
             The filter for an axis that does not shrink, in place of `interp_type`.
         antialias : bool, default True
             Widen the filter on an axis that shrinks, so that every input pixel counts. ``INTERP_NN`` is never widened.
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
         device : 'cpu' or 'gpu', optional
             Where the operator runs. Left out, it runs on the GPU if an input is there, and otherwise on the CPU.
         name : str, optional
@@ -6319,69 +6171,6 @@ class Resize(Generic[_Outputs1]):
         (120, 160, 3)
         >>> dynamic.resize(image, size=[200, 120], interp_type=types.INTERP_CUBIC).shape
         (200, 120, 3)
-        """
-
-    @overload
-    @deprecated('`image_type`: Deprecated since 0.1. The color space makes no difference here.')
-    def __init__(
-        self: Resize[Any],
-        /,
-        *,
-        dtype: DTypeLike | None = None,
-        save_attrs: bool | None = False,
-        size: float | Sequence[float] | Numbers | Array | DataNode | None = None,
-        resize_x: float | Array | DataNode | None = 0.0,
-        resize_y: float | Array | DataNode | None = 0.0,
-        resize_z: float | Array | DataNode | None = 0.0,
-        resize_shorter: float | Array | DataNode | None = 0.0,
-        resize_longer: float | Array | DataNode | None = 0.0,
-        mode: Literal['default', 'stretch', 'not_larger', 'not_smaller'] | None = 'default',
-        max_size: float | Sequence[float] | Numbers | None = None,
-        subpixel_scale: bool | None = True,
-        roi_start: float | Sequence[float] | Numbers | Array | DataNode | None = None,
-        roi_end: float | Sequence[float] | Numbers | Array | DataNode | None = None,
-        roi_relative: bool | None = False,
-        interp_type: InterpType | Array | DataNode | None = ...,
-        min_filter: InterpType | Array | DataNode | None = None,
-        mag_filter: InterpType | Array | DataNode | None = None,
-        antialias: bool | None = True,
-        image_type: ImageType | None,
-        device: Literal['cpu', 'gpu'] | None = None,
-        name: str | None = None,
-    ) -> None:
-        """Scale images, sequences of frames, or volumes.
-
-        Devices: cpu, gpu.
-
-        Inputs
-        ------
-        images : uint8, int8, uint16, int16, int32, float16 or float32, (F?, H, W, C?), (F?, D, H, W, C?), (F?, C, D?, H, W) or (C, F, D?, H, W)
-            What to scale. Four axes without a layout are a sequence.
-
-        Arguments
-        ---------
-        image_type : ImageType, optional
-            Accepted for older programs.
-            Deprecated since 0.1. The color space makes no difference here.
-
-        Returns
-        -------
-        resized : type of `dtype`, else of `images`, (F?, H', W', C?), (F?, D', H', W', C?), (F?, C, D'?, H', W') or (C, F, D'?, H', W')
-            The scaled images.
-        input_size : int32, (S), in pixels
-            The input's height and width, after its depth for a volume.
-            Only when `save_attrs` is true.
-
-        Shapes
-        ------
-        F : frames
-        H : height
-        W : width
-        C : channels
-        D : depth
-        S : spatial axes: 2, or 3 for a volume
-        ' : the same axis with a new extent
-        ? : an axis that may be absent
         """
 
     def __call__(

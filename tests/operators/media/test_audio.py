@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from opdex import OperatorError, dynamic, fn, types
+from tests.arrays import random_array
 from tests.operators.media.peers import assert_like_dali, paired
 from tests.runtime.demo import pipeline_of
 from tests.support import require
@@ -58,14 +59,30 @@ def test_every_common_format_is_found_and_decoded(tmp_path):
 
 def test_float_files_fill_the_range_of_an_integer_dtype():
     audio, _ = dynamic.decoders.audio(encoded(np.array([0.5, -1, 2]), subtype="FLOAT"), dtype=types.INT16, downmix=True)
-    assert audio.tolist() == [16384, -32767, 32767]
+    assert audio.tolist() == [16384, -32768, 32767]
 
 
-@pytest.mark.parametrize("format", ["WAV", "AIFF", "FLAC"])
+@pytest.mark.parametrize(("dtype", "subtype"), [("int16", "PCM_16"), ("int32", "PCM_32")])
+def test_integers_come_out_as_they_went_in(dtype, subtype):
+    wave = random_array(np.random.default_rng(0), (9000, 3), dtype)
+    np.testing.assert_array_equal(dynamic.decoders.audio(encoded(wave, subtype=subtype), dtype=dtype)[0], wave)
+
+
+def test_a_file_without_samples_decodes_to_none():
+    assert dynamic.decoders.audio(encoded(np.zeros((0, 2))))[0].shape == (0, 2)
+
+
+@pytest.mark.parametrize("format", ["WAV", "AIFF", "FLAC", "OGG", "MP3"])
 def test_half_a_file_is_an_error(format):
     whole = encoded(np.random.default_rng(0).uniform(-1, 1, 20000), format=format)
     with pytest.raises(OperatorError, match=r"truncated|do not decode"):
         dynamic.decoders.audio(whole[: len(whole) // 2])
+
+
+def test_an_mp3_whose_length_is_only_estimated_decodes_whole():
+    wave = np.pad(np.random.default_rng(0).uniform(-1, 1, 30000), (30000, 0))
+    untagged = np.frombuffer(encoded(wave, 48000, "MP3").tobytes().replace(b"Xing", b"\0\0\0\0", 1), np.uint8)
+    assert 60000 <= len(dynamic.decoders.audio(untagged)[0]) < 65000
 
 
 def test_a_wav_that_was_written_to_a_pipe_decodes_whole():

@@ -1,21 +1,16 @@
-import io
-import re
-from typing import Any
+import functools
 
 import numpy as np
 
-from opdex import types
+from opdex import _native, types
 from opdex.runtime import Batch, require
-from opdex.runtime.invocation import run_per_sample
 from opdex.schema import Alias, Deprecated, Input, Operator, Output, arg
 
-from .waves import Quality, Wave, check_size, from_unit, length_at, resampled
+from .waves import MAX_VALUES, Quality, Wave, from_unit, length_at, resampled
 
 _DTYPES = (types.FLOAT, types.INT16, types.INT32)
-# libsndfile reads what there is of a cut WAV or AIFF file, and only mentions it in its log.
-_SHORTFALL = re.compile(r"^ *(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
-# A program that writes to a pipe cannot go back to fill in the size, and leaves one of about 2 or 4 GB.
-_UNKNOWN_SIZE = 0x7F000000
+# In the order of Library in csrc/cpu/sounds.cpp.
+_FUNCTIONS = ("open_virtual", "close", "command", "error", "error_number", "readf_short", "readf_int", "readf_float")
 
 
 class Audio(Operator, Quality, name="decoders.audio", since="0.1", aliases=[Alias("audio_decoder", Deprecated("0.1"))]):
@@ -50,33 +45,27 @@ class Audio(Operator, Quality, name="decoders.audio", since="0.1", aliases=[Alia
 def decode_audio(op: Audio, encoded: Batch) -> tuple[Batch, ...]:
     if op.dtype not in _DTYPES:
         raise ValueError(f"argument 'dtype' must be float32, int16 or int32, not {op.dtype}.")
-    soundfile, files = require("soundfile", "audio"), encoded.samples
-    return run_per_sample(op.context, lambda op, place: _decoded(op, soundfile, files[place]), parallel=True)
+    resamples = "sample_rate" in op.context.varying or op.sample_rate != 0
+    dtype = types.FLOAT if resamples else op.dtype
+    audio, rates, lengths = _native.sounds.decode(op, encoded, _libsndfile(), dtype, op.downmix, MAX_VALUES)
+    if (lengths.dense != audio.shapes[:, 0]).any():
+        audio = Batch.from_samples([wave[:length] for wave, length in zip(audio.samples, lengths.dense, strict=True)])
+    if not resamples:
+        return audio, rates
+    own = rates.tolist()
+    wanted = [rate or own_rate for rate, own_rate in zip(op.context.per_sample("sample_rate"), own, strict=True)]
+
+    def converted(place: int) -> Wave:
+        wave, both = audio.at(place), (own[place], wanted[place])
+        return from_unit(resampled(wave, *both, length_at(len(wave), *both), op.quality), op.dtype, headroom=1)
+
+    waves = op.context.map(converted, parallel=own != wanted)
+    return Batch.from_samples(waves), Batch.from_array(np.array(wanted, np.float32))
 
 
-def _decoded(op: Audio, soundfile: Any, encoded: Wave) -> tuple[Wave, np.float32]:
-    try:
-        with soundfile.SoundFile(io.BytesIO(encoded.data)) as sound:
-            _refuse_cut(sound.extra_info)
-            check_size(sound.frames, sound.channels)
-            own_rate = sound.samplerate
-            rate = op.sample_rate or own_rate
-            is_untouched = rate == own_rate and not (op.downmix and sound.channels > 1)
-            if is_untouched and op.dtype.kind == "i" and sound.subtype.startswith("PCM"):
-                return sound.read(dtype=op.dtype.name, always_2d=not op.downmix), np.float32(rate)
-            # libsndfile hands over 16-bit data in one read, and converts anything else in many small ones.
-            wave = sound.read(dtype="int16" if sound.subtype == "PCM_16" else "float32", always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise ValueError(f"its {encoded.size:,} bytes do not decode as sound: {error.error_string}") from None
-    scale = 2.0**-15 if wave.dtype.kind == "i" else 1.0
-    if op.downmix:
-        scale /= wave.shape[1]
-        wave = wave[:, 0] if wave.shape[1] == 1 else sum(wave.T[1:], wave[:, 0].astype(np.float32))
-    wave = np.multiply(wave, scale, dtype=np.float32)
-    wave = resampled(wave, own_rate, rate, length_at(len(wave), own_rate, rate), op.quality)
-    return from_unit(wave, op.dtype), np.float32(rate)
-
-
-def _refuse_cut(log: str) -> None:
-    if (sizes := _SHORTFALL.search(log)) and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE:
-        raise ValueError(f"it holds {sizes[2]} bytes of sound, but its header says {sizes[1]}. The file is truncated.")
+@functools.cache
+def _libsndfile() -> bytes:
+    """Return the addresses of the library's functions."""
+    soundfile = require("soundfile", "audio")
+    addresses = [int(soundfile._ffi.cast("uintptr_t", getattr(soundfile._snd, f"sf_{name}"))) for name in _FUNCTIONS]
+    return np.array(addresses, np.uintp).tobytes()

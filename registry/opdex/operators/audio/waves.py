@@ -61,10 +61,11 @@ def to_unit(wave: Wave) -> Wave:
     return 2 * unit - 1 if wave.dtype.kind == "u" else unit
 
 
-def from_unit(wave: Wave, dtype: np.dtype[Any]) -> Wave:
+def from_unit(wave: Wave, dtype: np.dtype[Any], headroom: int = 0) -> Wave:
+    """The way back from `to_unit`. In a sound file, 1.0 is one more than the highest integer: that is `headroom`."""
     if dtype.kind == "f":
         return wave.astype(dtype, copy=False)
     limits = np.iinfo(dtype)
     exact: Wave = wave.astype(np.float64 if dtype.itemsize > 2 else np.float32)
-    scaled = ((exact + 1) / 2 if dtype.kind == "u" else exact) * limits.max
+    scaled = ((exact + 1) / 2 if dtype.kind == "u" else exact) * (limits.max + headroom)
     return np.asarray(np.rint(scaled).clip(limits.min, limits.max), dtype)

@@ -35,7 +35,7 @@ constexpr int kFormatMask = 0x0FFF0000, kMpeg = 0x230000;
 
 // A program that writes to a pipe cannot go back to fill in the size, and leaves one of about 2 or 4 GB.
 constexpr long long kUnknownSize = 0x7F000000;
-constexpr int64 kChunkValues = 8192;
+constexpr int64 kChunkValues = 8192, kLargestMpegFrame = 1441;
 
 template <class In>
 OPDEX_INLINE void mix(const In* in, int64 count, int channels, float scale, float* out) {
@@ -99,6 +99,11 @@ class Sound {
     if (frames < info.frames && has_exact_length()) {
       fail("it holds ", frames, " samples, but its header says ", info.frames, ". The file is truncated.");
     }
+    if (!has_exact_length() && has_mpeg_frames_left()) {
+      fail(
+          "it is an MP3 file of varying bit rate that does not state its length, and only a part of it would decode. "
+          "Write it anew, as with: ffmpeg -i old.mp3 -c copy new.mp3");
+    }
     return frames;
   }
 
@@ -119,6 +124,11 @@ class Sound {
     }
     const std::string_view head = file.substr(lesser(first_frame, file.size()), 64);
     return head.find("Xing") != head.npos || head.find("Info") != head.npos;
+  }
+
+  // libsndfile stops at its estimate, which is between two frames. A frame starts with eleven set bits.
+  bool has_mpeg_frames_left() const {
+    return size_ - place_ > 2 * kLargestMpegFrame && uint8(bytes_[place_]) == 0xFF && uint8(bytes_[place_ + 1]) >= 0xE0;
   }
 
   // libsndfile reads what there is of a cut WAV, AIFF or Ogg file, and only mentions it in its log.

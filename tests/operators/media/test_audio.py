@@ -79,10 +79,16 @@ def test_half_a_file_is_an_error(format):
         dynamic.decoders.audio(whole[: len(whole) // 2])
 
 
-def test_an_mp3_whose_length_is_only_estimated_decodes_whole():
-    wave = np.pad(np.random.default_rng(0).uniform(-1, 1, 30000), (30000, 0))
-    untagged = np.frombuffer(encoded(wave, 48000, "MP3").tobytes().replace(b"Xing", b"\0\0\0\0", 1), np.uint8)
-    assert 60000 <= len(dynamic.decoders.audio(untagged)[0]) < 65000
+def test_an_mp3_that_does_not_state_its_length_decodes_whole_or_is_refused():
+    def untagged(tag, **options):
+        file = io.BytesIO()
+        wave = np.pad(np.random.default_rng(0).uniform(-1, 1, 30000), (30000, 0))
+        soundfile.write(file, wave, 44100, format="MP3", **options)
+        return file.getvalue().replace(tag, bytes(4), 1)
+
+    assert 60000 <= len(dynamic.decoders.audio(untagged(b"Info", bitrate_mode="CONSTANT", compression_level=0.5))[0])
+    with pytest.raises(OperatorError, match="does not state its length"):
+        dynamic.decoders.audio(untagged(b"Xing"))
 
 
 def test_a_wav_that_was_written_to_a_pipe_decodes_whole():

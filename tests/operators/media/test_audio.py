@@ -86,7 +86,7 @@ def test_an_mp3_that_does_not_state_its_length_decodes_whole_or_is_refused():
         soundfile.write(file, wave, 44100, format="MP3", **options)
         return file.getvalue().replace(tag, bytes(4), 1)
 
-    assert 60000 <= len(dynamic.decoders.audio(untagged(b"Info", bitrate_mode="CONSTANT", compression_level=0.5))[0])
+    assert len(dynamic.decoders.audio(untagged(b"Info", bitrate_mode="CONSTANT", compression_level=0.5))[0]) >= 60000
     with pytest.raises(OperatorError, match="does not state its length"):
         dynamic.decoders.audio(untagged(b"Xing"))
 

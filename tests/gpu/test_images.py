@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -43,7 +41,7 @@ def test_resize_with_each_filter(images):
 
 def test_random_resized_crop(rng):
     assert_twins(
-        dynamic.random_resized_crop, ragged(rng, [H, W, 3], "uint8", "HWC"), size=40, seed=1, atol=1, mean=0.01
+        dynamic.random_resized_crop, ragged(rng, [H, W, 3], "uint8", "HWC"), size=40, seed=1, atol=1, mean_error=0.01
     )
 
 
@@ -57,28 +55,25 @@ def test_crop_keeps_types_that_floats_cannot_hold(rng, dtype):
     assert_twins(dynamic.crop, ragged(rng, [H, W], dtype, "HW"), crop=[9, 11])
 
 
-def normalize_with(mean):
-    """`assert_twins` has a `mean` of its own."""
-    return partial(dynamic.crop_mirror_normalize, mean=mean)
-
-
 def test_crop_mirror_normalize(images):
     mirror = dynamic.batch(np.int32([0, 1, 1, 0, 1]))
     shared = {"mirror": mirror, "std": 50, "crop": [30, 140], "out_of_bounds_policy": "pad"}
-    assert_twins(normalize_with(100), images, **shared, rtol=1e-6)
+    assert_twins(dynamic.crop_mirror_normalize, images, mean=100, **shared, rtol=1e-6)
     half = {"dtype": types.FLOAT16, "output_layout": "HWC", "pad_output": True, "fill_values": 3}
-    assert_twins(normalize_with(100), images, **shared, **half, rtol=1e-3)
+    assert_twins(dynamic.crop_mirror_normalize, images, mean=100, **shared, **half, rtol=1e-3)
 
 
 def test_a_dense_batch_is_cropped_as_its_samples_are(rng):
     images = dynamic.batch(rng.integers(0, 256, (5, 21, 40, 3), np.uint8), layout="HWC")
     for _ in range(2):
-        assert_twins(normalize_with([1, 2, 3]), images, crop=[30, 33], mirror=1, out_of_bounds_policy="pad")
+        assert_twins(
+            dynamic.crop_mirror_normalize, images, mean=[1, 2, 3], crop=[30, 33], mirror=1, out_of_bounds_policy="pad"
+        )
 
 
 def test_means_that_differ_per_sample(rng):
     mean = dynamic.batch(rng.uniform(0, 200, (5, 3)).astype(np.float32))
-    assert_twins(normalize_with(mean), ragged(rng, [H, W, 3], "uint8", "HWC"), rtol=1e-6)
+    assert_twins(dynamic.crop_mirror_normalize, ragged(rng, [H, W, 3], "uint8", "HWC"), mean=mean, rtol=1e-6)
 
 
 def test_rotate_and_warp_affine(images):
@@ -97,9 +92,9 @@ def test_gaussian_blur(images):
 def test_arguments_that_differ_by_frame(rng):
     clips = ragged(rng, [F, H, W, 3], "uint8", "FHWC")
     values = dynamic.per_frame(dynamic.batch([rng.uniform(1, 3, shape[0]) for shape in clips.shape]))
-    assert_twins(dynamic.color_twist, clips, hue=50, saturation=values, contrast=0.8, atol=1, mean=0.01)
-    assert_twins(dynamic.gaussian_blur, clips, sigma=values, atol=1, mean=0.01)
-    assert_twins(dynamic.rotate, clips, angle=values, atol=1, mean=0.01)
+    assert_twins(dynamic.color_twist, clips, hue=50, saturation=values, contrast=0.8, atol=1, mean_error=0.01)
+    assert_twins(dynamic.gaussian_blur, clips, sigma=values, atol=1, mean_error=0.01)
+    assert_twins(dynamic.rotate, clips, angle=values, atol=1, mean_error=0.01)
 
 
 def test_empty_images_stay_empty():
@@ -124,7 +119,7 @@ def files(rng):
 
 @pytest.mark.parametrize("output_type", list(types.ImageType))
 def test_mixed_decoding_is_close_to_the_cpus(files, output_type):
-    options = {"device": "mixed", "output_type": output_type, "jpeg_fancy_upsampling": True, "mean": 1}
+    options = {"device": "mixed", "output_type": output_type, "jpeg_fancy_upsampling": True, "mean_error": 1}
     assert_twins(dynamic.decoders.image, dynamic.batch(files), **options)
     assert_twins(dynamic.decoders.image_random_crop, dynamic.batch(files), seed=1, **options)
 

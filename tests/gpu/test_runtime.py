@@ -1,5 +1,6 @@
 """Transfers, pipelines, and the order of work between streams."""
 
+import gc
 import os
 
 import numpy as np
@@ -151,3 +152,17 @@ def test_gpu_memory_stays_flat(cupy, torch):
 
     before = used_after(2)
     assert used_after(8) - before < 16 * 4 * SIZE
+
+
+def test_streams_survive_a_pipeline_and_its_outputs_being_collected_in_a_cycle(cupy):
+    def doubled():
+        return pipeline_def(lambda: fn.external_source(lambda: [1, 2]).gpu() * 2)(batch_size=2, exec_async=False)
+
+    for _ in range(3):
+        cycle = [cupy.cuda.Stream(non_blocking=True), doubled()]
+        with cycle[0]:
+            cycle += [cycle[1].run(), cycle]
+        del cycle
+        gc.collect()
+        gc.collect()
+        assert doubled().run()[0].cpu().tolist() == [2, 4]

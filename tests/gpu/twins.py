@@ -8,10 +8,10 @@ from tests.arrays import ragged, random_array
 __all__ = ["assert_twins", "ragged", "random_array"]
 
 
-def assert_twins(operator, *inputs, device="gpu", rtol=0.0, atol=0.0, mean=None, seed=None, **arguments):
+def assert_twins(operator, *inputs, device="gpu", rtol=0.0, atol=0.0, mean_error=None, seed=None, **arguments):
     """Call a function of `dynamic` on both devices, compare shapes, dtypes, layouts and values, and return the GPU's.
 
-    `mean` limits the mean absolute difference of each sample, and `seed` gives both calls the same draws.
+    `mean_error` limits the mean absolute difference of each sample, and `seed` gives both calls the same draws.
     """
 
     def outputs(where):
@@ -28,8 +28,8 @@ def assert_twins(operator, *inputs, device="gpu", rtol=0.0, atol=0.0, mean=None,
             got, wanted = np.asarray(got.cpu()), np.asarray(wanted)
             if rtol or atol:
                 np.testing.assert_allclose(got.astype(np.float64), wanted.astype(np.float64), rtol, atol)
-            elif mean is None:
+            elif mean_error is None:
                 np.testing.assert_array_equal(got, wanted)
-            if mean is not None and got.size:
-                assert np.abs(got.astype(np.float64) - wanted).mean() <= mean
+            if mean_error is not None and got.size:
+                assert np.abs(got.astype(np.float64) - wanted).mean() <= mean_error
     return results[0] if len(results) == 1 else results

@@ -5,6 +5,7 @@ import functools
 import os
 import sys
 import threading
+import weakref
 from collections.abc import Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING, Any
@@ -153,10 +154,12 @@ class Lane:
         if device_id is not None and not 0 <= device_id < count:
             raise MissingDependencyError(f"device_id is {device_id}, but the GPUs here are 0 to {count - 1}.")
         self._device = cuda.Device(device_id)
-        self._spares = _spare_streams[self._device.id]
+        spares = _spare_streams[self._device.id]
         with self._device:
             # A high priority lets the short kernels of loading slip in between the long ones of training.
-            self._stream = self._spares.pop() if self._spares else cuda.Stream(non_blocking=True, priority=-1)
+            self._stream = spares.pop() if spares else cuda.Stream(non_blocking=True, priority=-1)
+            # Not in __del__: collected in a cycle with this object, the stream would be destroyed and still be kept.
+            weakref.finalize(self, spares.append, self._stream)
             # Callbacks may use arrays that the program has only just asked for.
             streams.wait(self._stream.ptr, streams.current_stream())
 
@@ -179,7 +182,3 @@ class Lane:
         with cupy().cuda.Device(self._device.id):
             reader = streams.current_stream()
             return batch.with_storage(lambda array: streams.lent(array, reader, self._stream.ptr))
-
-    def __del__(self) -> None:
-        if hasattr(self, "_stream"):
-            self._spares.append(self._stream)

@@ -67,6 +67,10 @@ def collect() -> None:
     _held.extendleft(kept)
 
 
+# Each loan's readers, held from outside too: in a garbage cycle, their streams could otherwise be destroyed first.
+_readers_by_loan: dict[int, dict[int, Any]] = {}
+
+
 class _Loan:
     """Owns an array on behalf of the streams that read it."""
 
@@ -75,6 +79,7 @@ class _Loan:
         self.home = home
         self.is_foreign = is_foreign
         self.readers: dict[int, Any] = {}
+        _readers_by_loan[id(self)] = self.readers
 
     def add_reader(self, stream: int) -> None:
         if stream != self.home:
@@ -82,7 +87,7 @@ class _Loan:
             self.readers[stream] = _cuda().get_current_stream() if stream == current_stream() else None
 
     def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
-        if is_finalizing() or not self.readers:
+        if is_finalizing() or not _readers_by_loan.pop(id(self)):
             return
         with self.array.device:
             for reader in self.readers:

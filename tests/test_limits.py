@@ -49,6 +49,7 @@ CONSTANTS = [
     "opdex_docgen.stubs.cases:MAX_CASES",
     "opdex_docgen.stubs.cases:MAX_REPEATS",
     "opdex_docgen.verify.extents:MAX_ELEMENTS",
+    "opdex_docgen.verify.trial:MAX_VARIED_BYTES",
     "opdex_docgen.verify.operators:MAX_CALLS",
 ]
 ROWS = re.findall(r"\* - (.*)\n +- (\d.*)", (ROOT / "docs" / "reference" / "limits.rst").read_text())

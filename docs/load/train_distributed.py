@@ -22,13 +22,14 @@ def train(data: Path, checkpoint: Path, epochs: int, stop_after: int | None) -> 
     rank, world_size = dist.get_rank(), dist.get_world_size()
     pipe = rows(data, rank, world_size, seed=rank)
     loader = GenericIterator(pipe, ["row"], reader_name="train", extras=["index", "is_padding"])
+    torch.manual_seed(0)
     line = torch.nn.Linear(1, 1)
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         line.load_state_dict(saved["model"])
         loader.load_state_dict(saved["loader"])
     model = torch.nn.parallel.DistributedDataParallel(line)
-    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
 
     steps = itertools.count(1)
     for epoch in range(loader.epoch, epochs):

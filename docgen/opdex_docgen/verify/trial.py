@@ -1,11 +1,12 @@
 """One call of an operator, and running it on a device."""
 
+import contextlib
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from opdex.runtime import Batch, Context, MissingDependencyError
+from opdex.runtime import Batch, Context, MissingDependencyError, memory
 from opdex.runtime.arguments import Checker
 from opdex.runtime.converters import convert
 from opdex.runtime.epochs import Step
@@ -18,6 +19,8 @@ from opdex.schema import InputRecord, OperatorRecord
 from opdex.schema.declaration import Declaration
 from opdex.schema.records import Device
 
+MAX_VARIED_BYTES = 2**27
+"""A made-up input can ask for a huge output: a thin volume whose shortest side is resized, say."""
 MAX_SAMPLES_READ = 8
 
 
@@ -82,7 +85,7 @@ def run_trial(declaration: Declaration, trial: Trial, device: Device) -> Run:
     values = {**checker.defaults, **trial.arguments}
     varying = {name: value.cpu() for name, value in trial.arguments.items() if isinstance(value, Batch)}
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), memory.limited(MAX_VARIED_BYTES) if trial.changes else contextlib.nullcontext():
             warnings.simplefilter("ignore")
             invocation = Counting(checker, {**trial.arguments, "device": device}, ["cpu"] * len(trial.inputs))
             if is_reader:

@@ -1,7 +1,10 @@
 """Where batches get their memory."""
 
+import contextlib
+import contextvars
 import math
 import sys
+from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -20,6 +23,17 @@ MAX_SPARE_BYTES = 1 << 30
 # Below this size, the C library recycles memory by itself.
 _MIN_RECYCLED_BYTES = 1 << 17
 _MAX_BYTES = 1 << 48
+_limit = contextvars.ContextVar("limit", default=_MAX_BYTES)
+
+
+@contextlib.contextmanager
+def limited(size: int) -> Iterator[None]:
+    """Refuse batches of more bytes than this, on the calling thread."""
+    token = _limit.set(size)
+    try:
+        yield
+    finally:
+        _limit.reset(token)
 
 
 def array_module(device: Place) -> Any:
@@ -30,8 +44,8 @@ def array_module(device: Place) -> Any:
 def empty(shape: int | tuple[int, ...], dtype: np.dtype[Any], device: Place) -> Array:
     """Return an array that nothing else refers to."""
     size = (math.prod(shape) if isinstance(shape, tuple) else shape) * dtype.itemsize
-    if size > _MAX_BYTES:
-        raise ValueError(f"cannot allocate a batch of {dtype} with shape {shape}: the limit is {_MAX_BYTES:,} bytes.")
+    if size > (limit := _limit.get()):
+        raise ValueError(f"cannot allocate a batch of {dtype} with shape {shape}: the limit is {limit:,} bytes.")
     if device == "gpu":
         return gpu.cupy().ndarray(shape, dtype)
     if size < _MIN_RECYCLED_BYTES:

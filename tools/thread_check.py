@@ -12,18 +12,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from build_native import ROOT, build
+from build_native import ROOT, build, families
 
-TESTS = [
-    "tests/native/test_threads.py",
-    "tests/operators/arrays/test_against_numpy.py",
-    "tests/operators/test_random.py",
-]
+TESTS = ["tests/native/test_threads.py", "tests/operators"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--families", nargs="+", default=["core", "arrays", "random"])
+    parser.add_argument("--families", nargs="+", default=families())
     parser.add_argument("--tests", nargs="+", default=TESTS)
     options = parser.parse_args()
     runtime = subprocess.check_output(["c++", "-print-file-name=libtsan.so"], text=True).strip()
@@ -40,9 +36,17 @@ def main() -> None:
             "OPENBLAS_NUM_THREADS": "1",
         }
         # -S keeps an editable install out of the way. The sanitizer cannot follow a fork, and on some kernels it needs
-        # addresses that are not randomized. The tests that are left out start a Python of their own.
+        # addresses that are not randomized. The tests that are left out start a Python of their own, or run
+        # libraries with threads that the sanitizer cannot see into.
         python = ["setarch", "-R", sys.executable, "-S"]
-        pytest = ["-m", "pytest", "-qs", "-k", "not (forked or daemon or avx2)", *options.tests]
+        pytest = [
+            "-m",
+            "pytest",
+            "-qs",
+            "-k",
+            "not (forked or daemon or avx2 or dali or video or torch)",
+            *options.tests,
+        ]
         raise SystemExit(subprocess.run([*python, *pytest], cwd=ROOT, env=environment).returncode)
 
 

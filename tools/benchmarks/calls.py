@@ -3,11 +3,13 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from .harness import Contest, benchmark
+from .harness import BATCH_SIZE, THREADS, Contest, Work, benchmark
 
 
 @benchmark("import fn and look up an operator", target=2)
@@ -28,3 +30,26 @@ def tiny_call(scratch: Path) -> Iterator[Contest]:
     ours, theirs = dynamic.tensor(pixels, layout="HWC"), dali.tensor(pixels, layout="HWC")
     peers = {"DALI": lambda: dali.flip(theirs, horizontal=1).evaluate()}
     yield Contest(lambda: dynamic.flip(ours, horizontal=1), peers, items=1, prefetched=0)
+
+
+@benchmark("ops pipeline of a tiny flip")
+def classes(scratch: Path) -> Iterator[Contest]:
+    def running(library: Any) -> Work:
+        batch = np.zeros((BATCH_SIZE, 4, 4, 3), np.uint8)
+        with library.Pipeline(batch_size=BATCH_SIZE, num_threads=THREADS, device_id=None) as pipe:
+            pipe.set_outputs(library.ops.Flip()(library.ops.ExternalSource(lambda: batch, layout="HWC")()))
+        return pipe.run
+
+    yield Contest(running(import_module("opdex")), {"DALI": running(import_module("nvidia.dali"))})
+
+
+@benchmark("dynamic resize of a batch of photos")
+def large_call(scratch: Path) -> Iterator[Contest]:
+    def resizing(dynamic: Any) -> Work:
+        dynamic.set_num_threads(THREADS)
+        pixels = np.random.default_rng(0).integers(0, 256, (BATCH_SIZE, 375, 500, 3), np.uint8)
+        batch = dynamic.batch(list(pixels), layout="HWC")
+        return lambda: dynamic.resize(batch, size=[224, 224]).evaluate()
+
+    ours, theirs = map(import_module, ("opdex.dynamic", "nvidia.dali.experimental.dynamic"))
+    yield Contest(resizing(ours), {"DALI": resizing(theirs)}, prefetched=0)

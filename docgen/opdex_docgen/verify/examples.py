@@ -15,6 +15,8 @@ from opdex.schema import OperatorRecord, Registry
 
 MAX_SHOWN = 400
 
+_last_reachable: list[tuple[Registry, Registry, tuple[int, int]]] = []
+
 
 class Mishap(NamedTuple):
     """A statement that failed, or that could not run here."""
@@ -71,11 +73,16 @@ def _shown(output: str) -> str:
 
 def _reachable(registry: Registry) -> Registry:
     """Return a source's operators with those that it imported from its sibling modules, which examples may call."""
+    # Making it for each operator would cost the square of their number. An example may have declared more, though.
+    for source, reachable, revisions in _last_reachable:
+        if source is registry and revisions == (registry.revision, reachable.revision):
+            return reachable
     reachable = Registry(library=registry.library)
     for holder in (*{id(each.registry): each.registry for each in registry.declarations.values()}.values(), registry):
         for name, declaration in holder.declarations.items():
             reachable.put(holder[name])
             reachable.declarations[name] = declaration
+    _last_reachable[:] = [(registry, reachable, (registry.revision, reachable.revision))]
     return reachable
 
 

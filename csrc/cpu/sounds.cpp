@@ -93,7 +93,7 @@ class Sound {
       } else {
         mix_down(shorts.data(), count, mixed, scale * 0x1p-15f, target);
       }
-      if (!kIsFloat<Out>) std::transform(target, target + count, out, convert<Out, float>);
+      for (int64 place = 0; !kIsFloat<Out> && place < count; ++place) out[place] = convert<Out>(target[place]);
       frames += got, out += count;
     }
     if (frames < info.frames && has_exact_length()) {

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .harness import BATCH_SIZE, THREADS, Contest, Work, benchmark
+from .pipelines import beside_dali
 
 
 @benchmark("import fn and look up an operator", target=2)
@@ -34,13 +35,8 @@ def tiny_call(scratch: Path) -> Iterator[Contest]:
 
 @benchmark("ops pipeline of a tiny flip")
 def classes(scratch: Path) -> Iterator[Contest]:
-    def running(library: Any) -> Work:
-        batch = np.zeros((BATCH_SIZE, 4, 4, 3), np.uint8)
-        with library.Pipeline(batch_size=BATCH_SIZE, num_threads=THREADS, device_id=None) as pipe:
-            pipe.set_outputs(library.ops.Flip()(library.ops.ExternalSource(lambda: batch, layout="HWC")()))
-        return pipe.run
-
-    yield Contest(running(import_module("opdex")), {"DALI": running(import_module("nvidia.dali"))})
+    batch = np.zeros((BATCH_SIZE, 4, 4, 3), np.uint8)
+    yield beside_dali(lambda library: library.ops.Flip()(library.ops.ExternalSource(lambda: batch, layout="HWC")()))
 
 
 @benchmark("dynamic resize of a batch of photos")

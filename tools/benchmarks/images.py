@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-import opdex
 from opdex import dynamic
 
-from .harness import BATCH_SIZE, THREADS, Contest, Work, benchmark
+from .harness import BATCH_SIZE, Contest, Work, benchmark
+from .pipelines import beside_dali
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
 GPU_BATCH_SIZE = 256
@@ -44,25 +44,6 @@ def jpegs() -> list[bytes]:
         Image.fromarray(photo(rng, *SIZES[number % len(SIZES)])).save(file, "JPEG", **options)
         files.append(file.getvalue())
     return files
-
-
-def pipeline(library: Any, build: Callable[[Any], Any], size: int = BATCH_SIZE, **options: Any) -> Work:
-    pipe = library.Pipeline(batch_size=size, num_threads=THREADS, seed=1, **{"device_id": None, **options})
-    with pipe:
-        outputs = build(library)
-        pipe.set_outputs(*(outputs if isinstance(outputs, tuple) else (outputs,)))
-    return pipe.run
-
-
-def beside_dali(build: Callable[[Any], Any], size: int = BATCH_SIZE) -> Contest:
-    dali = importlib.import_module("nvidia.dali")
-    settings = {
-        "DALI": {},
-        "DALI, exec_dynamic=False": {"exec_dynamic": False},
-        "DALI, prefetch_queue_depth=3": {"prefetch_queue_depth": 3},
-    }
-    peers = {name: pipeline(dali, build, size, **options) for name, options in settings.items()}
-    return Contest(pipeline(opdex, build, size), peers, size)
 
 
 def normalized(library: Any, images: Any, **options: Any) -> Any:

@@ -8,22 +8,15 @@ from typing import Any
 
 import numpy as np
 
-import opdex
-
-from .harness import BATCH_SIZE, THREADS, Contest, benchmark
+from .harness import BATCH_SIZE, Contest, benchmark
+from .pipelines import beside_dali
 
 Graph = Callable[[Any], Any]
 
 
 def contest(graph: Graph) -> Contest:
     """Run a graph, given as a function of `fn`, in both libraries."""
-    from nvidia import dali
-
-    def runner(library: Any) -> Callable[[], object]:
-        create = library.pipeline_def(lambda: graph(library.fn))
-        return create(batch_size=BATCH_SIZE, num_threads=THREADS, device_id=None, seed=1).run
-
-    return Contest(runner(opdex), {"DALI": runner(dali)})
+    return beside_dali(lambda library: graph(library.fn))
 
 
 def write_sounds(folder: Path, rate: int, seconds: tuple[float, float], suffix: str = "wav") -> str:

@@ -36,7 +36,7 @@ def main() -> None:
             "OPENBLAS_NUM_THREADS": "1",
         }
         # -S keeps an editable install out of the way. The sanitizer cannot follow a fork, and on some kernels it needs
-        # addresses that are not randomized. The tests that are left out start a Python of their own, or run
+        # addresses that are not randomized. The tests that are left out start a program of their own, or run
         # libraries with threads that the sanitizer cannot see into.
         python = ["setarch", "-R", sys.executable, "-S"]
         pytest = [
@@ -44,7 +44,7 @@ def main() -> None:
             "pytest",
             "-qs",
             "-k",
-            "not (forked or daemon or avx2 or dali or video or torch)",
+            "not (forked or daemon or avx2 or fuzzers or dali or video or torch)",
             *options.tests,
         ]
         raise SystemExit(subprocess.run([*python, *pytest], cwd=ROOT, env=environment).returncode)

@@ -176,7 +176,8 @@ py::tuple decode(const Context& context, const Batch& encoded, const py::bytes& 
   if (py::len(functions) != sizeof library) fail_usage("libsndfile's functions are not the expected ones.");
   memcpy(&library, PyBytes_AS_STRING(functions.ptr()), sizeof library);
   std::vector<std::unique_ptr<Sound>> sounds(context.size);
-  context.for_each_sample(kCostly, [&](int64 sample) {
+  // Opening writes to globals of libsndfile, so it happens under the GIL.
+  context.plan_each_sample([&](int64 sample) {
     sounds[sample] = std::make_unique<Sound>(library, encoded.data(sample), encoded.volume(sample));
     const Info& info = sounds[sample]->info;
     if (info.frames == kHighest<int64>) fail("it does not say how long it is. The file is truncated or damaged.");

@@ -46,6 +46,7 @@ def test_every_operator_is_declared_in_a_file_of_its_name():
         ("from opdex import fn", []),
         ("from opdex import fn; fn.resize", ["images.resize"]),
         ("from opdex import ops; ops.CropMirrorNormalize", ["images.crop_mirror_normalize"]),
+        ("from opdex import fn; fn.experimental.remap", ["experimental.dilate", "experimental.remap"]),
         ("from opdex.dynamic.random import uniform", ["random.beta", "random.uniform"]),
     ],
 )

@@ -3,8 +3,8 @@ from opdex.runtime import kernel
 from opdex.runtime.kernel import Filter, Plan
 from opdex.schema import Input, Operator, Output
 
-from ._shared.axes import FLAT, PIXEL_TYPES
-from ._shared.warping import WARPED_FLAT, PixelOrigin, filter_argument, origin_argument
+from ..images._shared.axes import FLAT, PIXEL_TYPES
+from ..images._shared.warping import WARPED_FLAT, PixelOrigin, filter_argument, origin_argument
 
 _MAP = "H' W' | F H' W'"
 

@@ -3,8 +3,8 @@ from opdex.runtime.kernel import Combination, Plan
 from opdex.schema import Input, Operator, Output, arg
 
 from .._shared.argument_rows import Frames
-from ._shared.axes import FLAT, PIXEL_TYPES
-from ._shared.planes import width_and_height
+from ..images._shared.axes import FLAT, PIXEL_TYPES
+from ..images._shared.planes import width_and_height
 
 MAX_WINDOW = 255
 

@@ -1,8 +1,8 @@
 from opdex.runtime.kernel import Combination, Plan
 from opdex.schema import Output
 
-from ._shared.axes import FLAT
-from ._shared.morphology import Morphology, extremes
+from ..images._shared.axes import FLAT
+from ..images._shared.morphology import Morphology, extremes
 
 
 class Erode(Morphology, name="experimental.erode", since="0.2"):

@@ -9,8 +9,8 @@ from opdex.schema import Input, Operator, Output, arg
 
 from .._shared.argument_rows import Frames
 from .._shared.bounds import border_of
-from ._shared.axes import FLAT, PIXEL_TYPES
-from ._shared.warping import (
+from ..images._shared.axes import FLAT, PIXEL_TYPES
+from ..images._shared.warping import (
     WARPED_FLAT,
     PixelOrigin,
     filter_argument,

@@ -3,6 +3,8 @@
 import functools
 import importlib
 import io
+import os
+import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from .harness import BATCH_SIZE, Contest, Work, benchmark
 from .pipelines import beside_dali
 
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
+FILES = 512
 GPU_BATCH_SIZE = 256
 GPU_THREADS = 8
 
@@ -26,6 +29,16 @@ Graph = Callable[[Any, Any], Any]
 
 @functools.cache
 def jpegs() -> list[bytes]:
+    """Return JPEG files from the folder that OPDEX_PHOTOS names, or else synthetic ones."""
+    if not (folder := os.environ.get("OPDEX_PHOTOS")):
+        return synthetic_jpegs()
+    paths = sorted(path for path in Path(folder).rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
+    if not paths:
+        raise SystemExit(f"OPDEX_PHOTOS names {folder}, which holds no .jpg or .jpeg file.")
+    return [path.read_bytes() for path in random.Random(0).sample(paths, min(len(paths), FILES))]
+
+
+def synthetic_jpegs() -> list[bytes]:
     """Return files of three qualities, a third of them with color at full resolution."""
     rng, files = np.random.default_rng(0), []
     for number in range(64):
@@ -38,7 +51,7 @@ def jpegs() -> list[bytes]:
 
 def write_jpegs(folder: Path) -> str:
     (folder / "class").mkdir()
-    for number, content in enumerate(jpegs() * 8):
+    for number, content in enumerate((jpegs() * 8)[:FILES]):
         (folder / "class" / f"{number}.jpg").write_bytes(content)
     return str(folder)
 
@@ -193,7 +206,7 @@ benchmark("images: crop + normalize, 20 calls queued", target=4, gpu=True)(lambd
 
 @benchmark("images: JPEG decode, mixed", gpu=True)
 def gpu_decode(folder: Path) -> Iterator[Contest]:
-    arrays = [np.frombuffer(content, np.uint8).copy() for content in jpegs() * (GPU_BATCH_SIZE // len(jpegs()))]
+    arrays = [np.frombuffer(content, np.uint8).copy() for content in (jpegs() * GPU_BATCH_SIZE)[:GPU_BATCH_SIZE]]
     batch, tensors = dynamic.batch(arrays), list(map(importlib.import_module("torch").from_numpy, arrays))
     dynamic.set_num_threads(GPU_THREADS)
     yield on_gpu(

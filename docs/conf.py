@@ -19,7 +19,7 @@ extensions = [
 
 opdex_source = "opdex"
 opdex_pages = "library"
-opdex_title = "Operators"
+opdex_title = "Built-in operators"
 
 html_theme = "opdex"
 html_theme_options = {"header_links_before_dropdown": 6}

@@ -21,7 +21,7 @@ class ImageCrop(Operator, CropWindow, Decoding, name="decoders.image_crop", sinc
     axes = {"N": "bytes in the file"}
     crop_d: float = arg("An image has no depth to crop.", default=0.0, unit="pixels", tensor=True, hint=True)
     crop_pos_z: float = arg(
-        "An image has no depth to move along.", default=0.5, unit="fraction", tensor=True, hint=True
+        "An image has no depth to move along.", default=0.5, unit="fractions", tensor=True, hint=True
     )
     image = Output("The pixels of the window.", dtype=DECODED_TYPES, shape="H W C")
 

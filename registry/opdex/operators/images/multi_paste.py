@@ -17,7 +17,7 @@ from ._shared.pasting import pasted
 
 MAX_REGIONS = 4096
 _PIXELS: dict[str, Any] = {"default": None, "unit": "pixels", "range": (0, MAX_EXTENT), "per_frame": True}
-_SHARES: dict[str, Any] = {"default": None, "unit": "fraction", "range": (0, 1), "per_frame": True}
+_SHARES: dict[str, Any] = {"default": None, "unit": "fractions", "range": (0, 1), "per_frame": True}
 
 
 class MultiPaste(MixingOperator, name="multi_paste", since="0.2"):

@@ -56,7 +56,7 @@ class TensorResize(
     alignment: list[float] = arg(
         "Which point stays in place where `subpixel_scale` trims or extends an axis: 0 is its start, and 1 its end.",
         default=[0.5],
-        unit="fraction",
+        unit="fractions",
         range=(0, 1),
         tensor=True,
     )

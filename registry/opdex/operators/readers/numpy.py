@@ -41,7 +41,7 @@ class Region(Group, title="Region"):
         "The region's start as a fraction of each axis, in place of `roi_start`.",
         excludes="roi_start",
         default=None,
-        unit="fraction of the extent",
+        unit="fractions of the extent",
         tensor=True,
     )
     roi_end: list[int] | None = arg(
@@ -55,7 +55,7 @@ class Region(Group, title="Region"):
         "The region's end as a fraction of each axis, in place of `roi_end`.",
         excludes="roi_end",
         default=None,
-        unit="fraction of the extent",
+        unit="fractions of the extent",
         tensor=True,
     )
     roi_shape: list[int] | None = arg(
@@ -70,7 +70,7 @@ class Region(Group, title="Region"):
         "The region's extents as a fraction of each axis, in place of its end.",
         excludes=["roi_end", "rel_roi_end", "roi_shape"],
         default=None,
-        unit="fraction of the extent",
+        unit="fractions of the extent",
         range=(0, None),
         tensor=True,
     )

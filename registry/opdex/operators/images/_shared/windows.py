@@ -14,7 +14,7 @@ from .axes import MAX_EXTENT
 MAX_ATTEMPTS = 10_000
 _DRAW = CppKernel("ops/random_window.cpp", splits=None)
 _EXTENT: dict[str, Any] = {"unit": "pixels", "range": (-1, MAX_EXTENT), "tensor": True}
-POSITION: dict[str, Any] = {"default": 0.5, "unit": "fraction", "range": (0, 1), "tensor": True}
+POSITION: dict[str, Any] = {"default": 0.5, "unit": "fractions", "range": (0, 1), "tensor": True}
 
 
 class Windows(NamedTuple):
@@ -91,7 +91,7 @@ class RandomWindow(Group, title="Random window"):
     random_area: list[float] = arg(
         "Lowest and highest share of the image's area that the window covers. The share is drawn uniformly.",
         default=[0.08, 1.0],
-        unit="fraction",
+        unit="fractions",
         range=(0, None),
     )
     random_aspect_ratio: list[float] = arg(

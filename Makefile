@@ -35,6 +35,7 @@ check: $(VENV)/.test
 generate: $(VENV)/.test
 	$(BIN)/opdex export --schema -o docs/reference/export.schema.json
 	$(BIN)/python -m tools.dali_table
+	$(BIN)/python -m tools.chart
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

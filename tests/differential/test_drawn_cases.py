@@ -82,6 +82,13 @@ def test_the_twin_check_reports_a_device_that_refuses():
 
 def test_timed_cases_vary_in_size_dtype_and_channels():
     with opened("flip") as subject:
-        batches = [case.inputs[0] for case in timed_cases(subject)]
+        batches = [steps[0].inputs[0] for steps in timed_cases(subject)]
     for fact in (len, lambda batch: batch.dtype, lambda batch: batch.shape[0][0], lambda batch: batch.shape[0][-1]):
         assert len(set(map(fact, batches))) > 1
+
+
+def test_the_last_timed_case_has_other_shapes_and_arguments_in_each_step():
+    with opened("bbox_paste") as subject:
+        steps = timed_cases(subject)[-1]
+    assert len({step.inputs[0].shapes.tobytes() for step in steps}) == len(steps) > 1
+    assert len({step.arguments["ratio"].as_array().tobytes() for step in steps}) == len(steps)

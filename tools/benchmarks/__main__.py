@@ -20,6 +20,7 @@ def main() -> None:
     modes.add_argument("--operators", action="store_true", help="time each operator on cases from its declaration")
     modes.add_argument("--cpu-time", action="store_true", help="the same by CPU time on one thread, for a busy machine")
     modes.add_argument("--against", metavar="PYTHON", help="compare with the opdex that another Python imports")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the operators' results to a file")
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--seconds", type=float, help="length of one turn")
     options = parser.parse_args()
@@ -27,7 +28,7 @@ def main() -> None:
     seconds, clock = options.seconds or usual, time.process_time if options.cpu_time else time.perf_counter
     run = functools.partial(harness.run, turns=options.turns, seconds=seconds, clock=clock)
     if options.operators or options.cpu_time:
-        operators.time_operators(options.pattern, run, on_one_thread=options.cpu_time)
+        operators.time_operators(options.pattern, run, on_one_thread=options.cpu_time, file=options.json)
         return
     harness.load()
     chosen = [each for each in harness.BENCHMARKS if each.gpu == options.gpu and re.search(options.pattern, each.name)]

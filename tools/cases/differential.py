@@ -116,7 +116,7 @@ def _judge(subject: Subject, case: Trial, run: Trial, theirs: Result, report: Re
 def result_of(library: Any, name: str, case: Trial) -> Result:
     try:
         with library.Pipeline(case.size, 1, None, seed=1, prefetch_queue_depth=1) as pipe:
-            pipe.set_outputs(*outputs_of(library, name, case.inputs, case.arguments))
+            pipe.set_outputs(*outputs_of(library, name, [case]))
         return [Output([np.array(sample) for sample in batch], str(batch.layout())) for batch in pipe.run()]
     except Exception as error:
         # Both libraries say where the operator was made: DALI before the cause, and opdex after it.

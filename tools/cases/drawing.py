@@ -70,6 +70,16 @@ def refilled(subject: Subject, trial: Trial) -> Iterator[Trial]:
         yield inputs.refilled(subject.record, trial, "random", first_only=True)
 
 
+def ragged(subject: Subject, trial: Trial) -> Iterator[Trial]:
+    """Yield the call with samples that have each grown by a few elements along some axes."""
+
+    def grown(symbols: Sequence[str], old: dict[str, int]) -> dict[str, int]:
+        return {each: old[each] + int(subject.rng.integers(4)) for each in symbols if each in old}
+
+    for symbols in free_symbols(subject, trial):
+        yield from inputs.with_extents(subject.record, trial, functools.partial(grown, symbols))
+
+
 class _Drawing:
     def __init__(self, subject: Subject, fixed: Collection[str]) -> None:
         self._subject = subject
@@ -90,7 +100,7 @@ class _Drawing:
             trial = self._changed(self._changed(self._pick(starts), self._batched), self._resized)
             for change in (*(self._pick(changes) for _ in range(self._rng.integers(MAX_CHANGES))), leading):
                 trial = self._changed(trial, change, keeps_refusal=True)
-            trial = self._changed(trial, self._ragged, keeps_refusal=True)
+            trial = self._changed(trial, functools.partial(ragged, self._subject), keeps_refusal=True)
             trial = self._changed(trial, functools.partial(refilled, self._subject))
             for argument in self._arguments:
                 if argument.tensor and argument.name in trial.arguments and self._rng.random() < 0.4:
@@ -176,13 +186,6 @@ class _Drawing:
             most = max(math.ceil(MAX_ELEMENTS ** (1 / rank)), 12)
             extents = {symbol: int(self._rng.integers(most // 4, most)) for symbol in symbols}
             yield from inputs.with_extents(self._record, trial, lambda old: extents)  # noqa: B023
-
-    def _ragged(self, trial: Trial) -> Iterator[Trial]:
-        def grown(symbols: Sequence[str], old: dict[str, int]) -> dict[str, int]:
-            return {each: old[each] + int(self._rng.integers(4)) for each in symbols if each in old}
-
-        for symbols in free_symbols(self._subject, trial):
-            yield from inputs.with_extents(self._record, trial, functools.partial(grown, symbols))
 
     def _labelled(self, trial: Trial) -> Iterator[Trial]:
         if trial.inputs and (layouts := _LAYOUTS.get(ndim := trial.inputs[0].ndim)) and not trial.inputs[0].layout:

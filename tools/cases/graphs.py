@@ -2,7 +2,8 @@
 
 import enum
 import importlib
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Sequence
 from operator import attrgetter
 from pathlib import PurePath
 from typing import Any
@@ -10,28 +11,44 @@ from typing import Any
 import numpy as np
 
 import opdex
+from opdex_docgen.verify.trial import Trial
 
 _FILTERS = {"interp_type", "min_filter", "mag_filter"}
 """Per sample, opdex takes these as integers, and DALI in a type of their own."""
 
 
-def outputs_of(library: Any, name: str, inputs: Sequence[Any], arguments: Mapping[str, Any]) -> tuple[Any, ...]:
-    """Call an operator of a library's `fn`, in the pipeline that is being defined."""
-    keywords = {keyword: _translated(library, value) for keyword, value in arguments.items()}
-    for keyword in _FILTERS & keywords.keys():
-        if library is not opdex and isinstance(arguments[keyword], opdex.Batch):
-            keywords[keyword] = library.fn.cast(keywords[keyword], dtype=library.types.DALIDataType.INTERP_TYPE)
-    result = attrgetter(name)(library.fn)(*(_translated(library, batch) for batch in inputs), **keywords)
+def outputs_of(library: Any, name: str, steps: Sequence[Trial]) -> tuple[Any, ...]:
+    """Call an operator of a library's `fn`, in the pipeline that is being defined.
+
+    The steps differ only in their batches, which the pipeline gets in turn, over and over.
+    """
+    keywords = {}
+    for keyword, value in steps[0].arguments.items():
+        if isinstance(value, opdex.Batch):
+            keywords[keyword] = _source(library, [step.arguments[keyword] for step in steps])
+            if library is not opdex and keyword in _FILTERS:
+                keywords[keyword] = library.fn.cast(keywords[keyword], dtype=library.types.DALIDataType.INTERP_TYPE)
+        else:
+            keywords[keyword] = _translated(library, value)
+    inputs = [_source(library, batches) for batches in zip(*(step.inputs for step in steps), strict=True)]
+    result = attrgetter(name)(library.fn)(*inputs, **keywords)
     if isinstance(result, dict):
         return tuple(result.values())
     return tuple(result) if isinstance(result, list | tuple) else (result,)
 
 
+def _source(library: Any, batches: Sequence[opdex.Batch]) -> Any:
+    """Each library gets batches of its own class. Converting lists of arrays would cost more than most operators."""
+    turns = itertools.cycle(batches if library is opdex else [_tensor_list(library, batch) for batch in batches])
+    return library.fn.external_source(lambda: next(turns), layout=str(batches[0].layout) or None, no_copy=True)
+
+
+def _tensor_list(dali: Any, batch: opdex.Batch) -> Any:
+    tensors = [dali.tensors.TensorCPU(np.require(sample, requirements="W")) for sample in batch.samples]
+    return dali.tensors.TensorListCPU(tensors, contiguous=batch.dense is not None)
+
+
 def _translated(library: Any, value: Any) -> Any:
-    if isinstance(value, opdex.Batch):
-        # One allocation for each sample: DALI refuses no_copy for samples that are neighbors only at times.
-        samples = [np.array(sample, order="C") for sample in value.samples]
-        return library.fn.external_source(lambda: samples, layout=str(value.layout) or None, no_copy=True)
     if library is opdex:
         return value
     if isinstance(value, tuple | list):

@@ -1,9 +1,16 @@
-// The compiler's vectors, for loops that it cannot vectorize by itself. Use them in an OPDEX_VECTORIZED function.
+// Vector code: written once on the compiler's vectors, and run by `vectorized` at the machine's own width.
 #pragma once
 
 #include <opdex/cpu.h>
 
 #include <utility>
+
+// The copies for wider vectors rely on GCC inlining the code that they share.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__NO_INLINE__)
+#include <immintrin.h>
+#define OPDEX_AVX2 __attribute__((target("avx2,fma,f16c,bmi2")))
+#define OPDEX_AVX512 __attribute__((target("avx2,fma,f16c,bmi2,avx512f,avx512vl,avx512dq,avx512bw,avx512vbmi")))
+#endif
 
 // Picks lanes by number from two vectors, as if they were one.
 #ifdef __clang__
@@ -20,6 +27,57 @@ using Vector __attribute__((vector_size(Count * sizeof(T)))) = T;
 constexpr int kLanes = 8;
 using Floats = Vector<float, kLanes>;
 using Ints = Vector<int32, kLanes>;
+
+template <class V>
+constexpr int kLanesOf = sizeof(V) / sizeof(V{}[0]);
+
+// How many floats fill this machine's vectors. Tests set OPDEX_VECTOR_BITS, to run what narrower machines do.
+inline int widest_lanes() {
+#ifdef OPDEX_AVX2
+  static const int lanes = [] {
+    const char* bits = std::getenv("OPDEX_VECTOR_BITS");
+    // Processors with AVX-512 but without VBMI slow down when they use it.
+    const int most = __builtin_cpu_supports("avx512vbmi") ? 16 : __builtin_cpu_supports("avx2") ? 8 : 4;
+    return bits ? lesser(most, std::atoi(bits) >= 512 ? 16 : std::atoi(bits) >= 256 ? 8 : 4) : most;
+  }();
+  return lanes;
+#else
+  return 4;
+#endif
+}
+
+namespace detail {
+
+template <class Body>
+__attribute__((flatten, noinline)) auto with_128_bits(Body body) {
+  return body(std::integral_constant<int, 4>());
+}
+
+#ifdef OPDEX_AVX2
+template <class Body>
+OPDEX_AVX2 __attribute__((flatten)) auto with_avx2(Body body) {
+  return body(std::integral_constant<int, 8>());
+}
+
+template <class Body>
+OPDEX_AVX512 __attribute__((flatten)) auto with_avx512(Body body) {
+  return body(std::integral_constant<int, 16>());
+}
+#endif
+
+}  // namespace detail
+
+// Returns body(lanes), where the constant lanes() is widest_lanes(). The body is compiled for each width, with all that
+// it calls, and so are its plain loops. Capture by value: a store of bytes might change what a reference points to.
+// GCC takes two comparisons that are joined by & or | apart lane by lane, so use each in a ?: of its own.
+template <class Body>
+auto vectorized(Body body) {
+#ifdef OPDEX_AVX2
+  if (widest_lanes() == 16) return detail::with_avx512(body);
+  if (widest_lanes() == 8) return detail::with_avx2(body);
+#endif
+  return detail::with_128_bits(body);
+}
 
 // These two take any address.
 template <class V>
@@ -43,6 +101,69 @@ OPDEX_INLINE auto widened(const uint8* bytes, std::integer_sequence<int, Lane...
 template <int Count = kLanes>
 OPDEX_INLINE Vector<float, Count> widened(const uint8* bytes) {
   return widened(bytes, std::make_integer_sequence<int, Count>());
+}
+
+template <class V, class Pattern, int... Lane>
+OPDEX_INLINE V shuffled(V a, V b, Pattern pattern, std::integer_sequence<int, Lane...>) {
+  using Index = std::decay_t<decltype((a < b)[0])>;
+  return OPDEX_SHUFFLE(a, b, Index(pattern(Lane))...);
+}
+
+// Lane i is lane pattern(i) of `a` and `b`, as if they were one. The pattern is a lambda that captures nothing.
+template <class V, class Pattern>
+OPDEX_INLINE V shuffled(V a, V b, Pattern pattern) {
+  return shuffled(a, b, pattern, std::make_integer_sequence<int, kLanesOf<V>>());
+}
+
+// What the compiler's vectors cannot say has a plain form for any machine, and overloads with x86's instructions.
+
+// Returns the lanes as bytes that saturate. Each 16 bytes have four lanes of `a`, and then those of `b`, `c` and `d`.
+template <class V>
+OPDEX_INLINE auto packed(V a, V b, V c, V d) {
+  const auto held = [](V values) { return Vector<uint32, kLanesOf<V>>(lesser(greater(values, V{}), V{} + 255)); };
+  const auto bytes = Vector<uint8, sizeof(V)>(held(a) | held(b) << 8 | held(c) << 16 | held(d) << 24);
+  return shuffled(bytes, bytes, [](int at) { return at / 16 * 16 + at % 4 * 4 + at / 4 % 4; });
+}
+
+#ifdef OPDEX_AVX2
+inline auto packed(Vector<int32, 4> a, Vector<int32, 4> b, Vector<int32, 4> c, Vector<int32, 4> d) {
+  return Vector<uint8, 16>(
+      _mm_packus_epi16(_mm_packs_epi32(__m128i(a), __m128i(b)), _mm_packs_epi32(__m128i(c), __m128i(d))));
+}
+
+OPDEX_AVX2 inline auto packed(Vector<int32, 8> a, Vector<int32, 8> b, Vector<int32, 8> c, Vector<int32, 8> d) {
+  return Vector<uint8, 32>(
+      _mm256_packus_epi16(_mm256_packs_epi32(__m256i(a), __m256i(b)), _mm256_packs_epi32(__m256i(c), __m256i(d))));
+}
+
+OPDEX_AVX512 inline auto packed(Vector<int32, 16> a, Vector<int32, 16> b, Vector<int32, 16> c, Vector<int32, 16> d) {
+  return Vector<uint8, 64>(
+      _mm512_packus_epi16(_mm512_packs_epi32(__m512i(a), __m512i(b)), _mm512_packs_epi32(__m512i(c), __m512i(d))));
+}
+#endif
+
+// Returns a limit for `lesser` or `greater`. With one that it knows, GCC compares and blends in place of one
+// instruction.
+OPDEX_INLINE float hidden(float limit) {
+  uint32 bits = bit_cast<uint32>(limit);
+  asm("" : "+r"(bits));
+  return bit_cast<float>(bits);
+}
+
+// Returns integers that `packed` turns into what convert<uint8> gives. NaN becomes 0 or a negative number.
+template <class V>
+OPDEX_INLINE auto rounded_for_bytes(V values) {
+  return __builtin_convertvector(lesser(values + 0x1.fffffep-2f, V{} + hidden(255)), Vector<int32, kLanesOf<V>>);
+}
+
+// Returns four vectors of floats as one of bytes, as convert<uint8> gives them.
+template <class V>
+OPDEX_INLINE auto narrowed(const V (&parts)[4]) {
+  using Words = Vector<int32, kLanesOf<V>>;
+  const Words words = Words(packed(rounded_for_bytes(parts[0]), rounded_for_bytes(parts[1]),
+                                   rounded_for_bytes(parts[2]), rounded_for_bytes(parts[3])));
+  constexpr int kGroups = kLanesOf<V> / 4;
+  return Vector<uint8, sizeof(V)>(shuffled(words, words, [](int at) { return at % kGroups * 4 + at / kGroups; }));
 }
 
 }  // namespace opdex

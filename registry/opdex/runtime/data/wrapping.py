@@ -27,7 +27,11 @@ def to_batch(values: Any, dtype: np.dtype[Any] | None = None, layout: str | None
     """Return a batch from its samples, or from an array whose first axis is the batch."""
     if type(values) is np.ndarray and values.ndim and len(values) and values.dtype.kind != "O":
         batch = Batch.from_array(to_array(values, dtype, copy=copy))
-    elif is_array(values) and not isinstance(values, Batch) and getattr(values, "dtype", None) != np.object_:
+    elif isinstance(values, Batch):
+        is_new = copy or dtype is not None
+        batch = Batch.__new__(Batch)
+        batch._adopt(values.with_storage(lambda array: to_array(array, dtype, copy=copy)) if is_new else values)
+    elif is_array(values) and getattr(values, "dtype", None) != np.object_:
         whole = to_tensor(values, dtype, copy=copy)
         if whole.ndim == 0 or len(whole) == 0:
             raise ValueError(f"a batch needs at least one sample along its first axis, but the shape is {whole.shape}.")
@@ -36,8 +40,6 @@ def to_batch(values: Any, dtype: np.dtype[Any] | None = None, layout: str | None
         batch = _from_samples(list(values), dtype, layout, copy)
     else:
         raise TypeError(f"a batch is a list of samples or an array, not {type(values).__name__}.")
-    if isinstance(values, Batch):
-        batch.origin = values.origin
     if layout is not None:
         batch._layout = checked_layout(layout, batch.ndim)
     return batch

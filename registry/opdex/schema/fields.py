@@ -339,7 +339,7 @@ def arg(
     Args:
         doc: What it does.
         default: Its value when it is left out. Without one, it is required.
-        unit: The unit of its value.
+        unit: The unit of its value. An argument with a unit or a range refuses NaN.
         range: Its lowest and highest value, both allowed. `None` is no limit.
         choices: The only values that it takes, such as some members of an enum, or some dtypes.
         tensor: It may differ from sample to sample.

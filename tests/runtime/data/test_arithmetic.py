@@ -89,3 +89,10 @@ def test_a_float_constant_keeps_its_digits_beside_float64(start):
     node = fn.external_source([[times]])
     assert [output.tolist() for output in pipeline_of(node - start, start - node).run()] == [[[0.75]], [[-0.75]]]
     assert (dynamic.tensor(times) - start).tolist() == [0.75]
+
+
+def test_a_sample_of_an_output_compares_with_an_array_as_an_array_does():
+    image = np.arange(6, dtype=np.uint8).reshape(2, 3)
+    sample = pipeline_of(fn.copy(image), batch_size=1).run()[0][0]
+    assert (sample == image).all() and np.all(image == sample) and not (sample != image).any()
+    assert (sample > 2).any(axis=1).tolist() == [False, True]

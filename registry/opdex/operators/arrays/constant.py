@@ -45,4 +45,4 @@ def constant(op: Constant) -> Plan:
     array = kernel.constant(values.reshape(() if values.size == 1 else shape))
     array = kernel.cast(array, natural if op.dtype is None else op.dtype)
     shapes = np.array([shape], np.int64) if op.shape is None else shapes_of(op.context)
-    return kernel.broadcast(array, shapes).with_layout(kernel.checked_output_layout(op.layout, len(shape)))
+    return kernel.broadcast(array, shapes).with_layout(kernel.checked_layout(op.layout, len(shape)))

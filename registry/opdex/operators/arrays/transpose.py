@@ -29,5 +29,5 @@ def transpose(op: Transpose, data: Plan) -> Plan:
         raise ValueError(f"`perm` has {len(order)} items, but the input has {data.ndim} dimensions.")
     transposed = kernel.transpose(data, order)
     if op.output_layout is not None:
-        return transposed.with_layout(kernel.checked_output_layout(op.output_layout, data.ndim))
+        return transposed.with_layout(kernel.checked_layout(op.output_layout, data.ndim))
     return transposed if op.transpose_layout else transposed.with_layout(data.layout)

@@ -4,10 +4,10 @@ from opdex import types
 from opdex.runtime import kernel
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import CppKernel, Native, Plan, Work
+from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
 from opdex.runtime.kernel.plan import FLOAT32
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames, spread_over_axes
 from .._shared.dtypes import REAL, check_real
 from ..transforms._shared.maps import affine, as_plan, identity
 from ._shared.points import coordinate_count

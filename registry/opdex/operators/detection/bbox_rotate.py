@@ -5,9 +5,9 @@ import numpy as np
 
 from opdex.runtime import Batch
 from opdex.runtime.kernel import CppKernel, Plan, known
+from opdex.runtime.kernel.argument_rows import Frames, per_axis
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames, per_axis
 from .._shared.dtypes import rounded
 from ..images._shared.axes import MAX_EXTENT
 from ..images._shared.rotations import flat_turns, rotated_canvas

@@ -83,7 +83,7 @@ def _anchor_rows(op: BoxEncoder) -> npt.NDArray[np.float32]:
 
 
 def _moments(op: BoxEncoder) -> npt.NDArray[np.float32]:
-    check_finite(op, "means", "stds")
+    check_finite(op, "means", "stds", "scale")
     if len(op.means) != 4 or len(op.stds) != 4 or not all(op.stds):
         raise ValueError("arguments 'means' and 'stds' need four numbers each, and none of 'stds' may be 0.")
     return np.array([op.means, op.stds], np.float32)

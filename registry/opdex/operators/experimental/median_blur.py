@@ -1,8 +1,8 @@
 from opdex.runtime import kernel
 from opdex.runtime.kernel import Combination, Plan
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames
 from ..images._shared.axes import FLAT, PIXEL_TYPES
 from ..images._shared.planes import width_and_height
 

@@ -5,9 +5,9 @@ import numpy as np
 from opdex import types
 from opdex.runtime import Batch, kernel
 from opdex.runtime.kernel import Filter, Outside, Plan, spatial_extents
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames
 from .._shared.bounds import border_of
 from ..images._shared.axes import FLAT, PIXEL_TYPES
 from ..images._shared.warping import (

@@ -7,9 +7,9 @@ import numpy.typing as npt
 from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, require
 from opdex.runtime.kernel import CppKernel, Member, Native, Plan, Struct, Work, blame, filled
+from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames, spread_over_axes
 from ._shared.planes import planes_of
 
 _DEBAYER = CppKernel("ops/debayer.cpp")

@@ -6,10 +6,10 @@ from opdex import types
 from opdex.operators._old_names import old_name
 from opdex.runtime import kernel
 from opdex.runtime.kernel import Plan, blame
+from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
 from opdex.runtime.kernel.images import spatial_axes
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames, spread_over_axes
 from .._shared.bounds import border_of
 from .._shared.dtypes import NUMBERS
 from ._shared.axes import IMAGES

@@ -2,9 +2,9 @@ import numpy as np
 
 from opdex.operators._shared.dtypes import REAL
 from opdex.runtime.kernel import CppKernel, Member, Native, Plan, Struct, Work
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames
 from ._shared.axes import FLAT, MAX_EXTENT
 from ._shared.planes import planes_of
 

@@ -7,9 +7,9 @@ from opdex import types
 from opdex.runtime import Batch, kernel
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames, spread_over_axes
 from .._shared.dtypes import NUMBERS
 from ._shared.signals import AXES, SIGNALS, SIGNALS_DOC, Signals, number_type_argument
 

@@ -1,8 +1,8 @@
 from opdex import types
 from opdex.runtime.kernel import Plan, spatial_extents
+from opdex.runtime.kernel.argument_rows import per_axis
 from opdex.schema import Input, Output, RandomOperator, arg
 
-from .._shared.argument_rows import per_axis
 from ._shared.axes import MAX_EXTENT, PIXEL_TYPES, pixel_type_argument
 from ._shared.resizing import Filtering, resampled
 from ._shared.windows import RandomWindow, random_windows

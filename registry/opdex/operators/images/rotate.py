@@ -2,9 +2,9 @@ import numpy as np
 
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Plan, spatial_extents
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames
 from ._shared.axes import PIXEL_TYPES
 from ._shared.rotations import flat_turns, rotated_canvas, rotations
 from ._shared.warping import WARPABLE, WARPED, Warping, given_size, warped

@@ -5,11 +5,11 @@ import numpy as np
 from opdex import types
 from opdex.runtime import kernel
 from opdex.runtime.kernel import Filter, Plan
+from opdex.runtime.kernel.argument_rows import per_axis
 from opdex.runtime.kernel.plan import FLOAT32
 from opdex.schema import Input, Operator, Output, arg
 
 from .._old_names import old_name
-from .._shared.argument_rows import per_axis
 from .._shared.dtypes import rounded
 from ._shared.axes import MAX_EXTENT, PIXEL_TYPES, pixel_type_argument
 from ._shared.resizing import Filtering, Fitting, Region, chosen_filters, fitted_region

@@ -2,9 +2,9 @@ import numpy as np
 
 from opdex.runtime import Batch
 from opdex.runtime.kernel import Plan, spatial_extents
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
-from .._shared.argument_rows import Frames
 from ._shared.axes import PIXEL_TYPES
 from ._shared.warping import WARPABLE, WARPED, Warping, given_matrices, given_size, inverted, warped
 

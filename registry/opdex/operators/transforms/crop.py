@@ -4,9 +4,9 @@ import numpy as np
 
 from opdex.runtime import Batch
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import spread_over_axes
 from opdex.schema import arg
 
-from .._shared.argument_rows import spread_over_axes
 from ._shared.maps import Transform, affine, frames_of, identity, joined
 
 _CORNER: dict[str, Any] = {"unit": "the points' own", "per_frame": True}

@@ -1,8 +1,8 @@
 from opdex.runtime import Batch
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import spread_over_axes
 from opdex.schema import arg
 
-from .._shared.argument_rows import spread_over_axes
 from ._shared.maps import MAX_COORDINATES, Transform, about_center, center_argument, frames_of, identity, joined
 
 

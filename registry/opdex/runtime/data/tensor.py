@@ -105,6 +105,14 @@ class Tensor(Arithmetic):
     def item(self) -> Any:
         return self.array.item()
 
+    def all(self, *arguments: Any, **keywords: Any) -> Any:
+        """Tell whether all elements are true, as an array's `all` does."""
+        return self.array.all(*arguments, **keywords)
+
+    def any(self, *arguments: Any, **keywords: Any) -> Any:
+        """Tell whether any element is true, as an array's `any` does."""
+        return self.array.any(*arguments, **keywords)
+
     def __array__(self, dtype: npt.DTypeLike | None = None, copy: bool | None = None) -> npt.NDArray[Any]:
         if self.device == "gpu":
             raise TypeError("This tensor is on the GPU. Call .cpu() first, or pass it on through DLPack.")

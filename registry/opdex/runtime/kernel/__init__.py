@@ -1,8 +1,10 @@
 """Plans, and the primitives that they are made of. This module has what the author of a plan needs."""
 
-from .arguments import AxisLists, Lists, axis_lists, fill_of, lists_of, number_of
+from ..data.wrapping import checked_layout
+from .argument_rows import number_of
+from .arguments import AxisLists, Lists, axis_lists, fill_of, lists_of
 from .bodies import CppKernel
-from .checks import any_of, axis_named, blame, checked_axis, checked_axis_name, checked_output_layout, chosen_axes
+from .checks import any_of, axis_named, blame, checked_axis, checked_axis_name, chosen_axes
 from .filtering import Combination, correlate, rank_filter
 from .functions import Function
 from .images import channel_counts, spatial_extents
@@ -72,7 +74,7 @@ __all__ = [
     "channel_counts",
     "checked_axis",
     "checked_axis_name",
-    "checked_output_layout",
+    "checked_layout",
     "chosen_axes",
     "computed",
     "constant",

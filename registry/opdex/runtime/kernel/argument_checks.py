@@ -103,6 +103,8 @@ def _int(argument: ArgumentRecord, type_: ValueType, value: Any) -> Any:
 def _float(argument: ArgumentRecord, type_: ValueType, value: Any) -> Any:
     if not isinstance(value, int | float | numbers.Real):
         raise _WrongType
+    if argument.unit and math.isnan(value):
+        raise ValueError(f"argument {argument.name!r} must be a number, not nan.")
     return _in_range(argument, float(value))
 
 

@@ -116,31 +116,17 @@ def fixed_axis_lists(numbers: tuple[int, ...], names: str | None, layout: str, n
     return AxisLists.of([chosen_axes(numbers, names, layout, ndim)], ndim)
 
 
-def number_of(context: Context, name: str, like: Plan) -> Plan:
-    """Return a numeric argument as a plan of float64 that broadcasts to `like`: for each frame, sample, or all."""
-    if name not in context.varying:
-        return per_sample([context.values[name]], np.float64)
-    if not context.varying[name].layout.startswith("F"):
-        return per_sample(context.column(name), np.float64)
-    if "F" not in like.layout:
-        raise ValueError(f"argument {name!r} has a value for each frame, but the input has no axis 'F'.")
-    return _along_checked(like, like.layout.index("F"), Lists.of(context.per_sample(name), np.float64), name, "frames")
-
-
 def fill_of(context: Context, name: str, like: Plan) -> Plan:
     """Return a list of one fill value, or of one for each channel, as a plan that has `like`'s dtype and fits it."""
     items, lengths = lists_of(context, name)
-    lists = Lists(fill_as(items, like.dtype), lengths)
+    values = fill_as(items, like.dtype)
     if (lengths == 1).all():
-        return cast(per_sample(lists.items[:, 0]), like.dtype)
-    return cast(_along_checked(like, axis_named("C", like.layout), lists, name, "channels"), like.dtype)
-
-
-def _along_checked(like: Plan, axis: int, lists: Lists, name: str, unit: str) -> Plan:
-    counts, extents = np.broadcast_arrays(lists.lengths, like.shapes[:, axis])
+        return cast(per_sample(values[:, 0]), like.dtype)
+    axis = axis_named("C", like.layout)
+    counts, channels = np.broadcast_arrays(lengths, like.shapes[:, axis])
     blame(
-        (counts != extents) & (counts != 1),
-        lambda sample: f"argument {name!r} has {counts[sample]} values, but there are {extents[sample]} {unit}.",
+        (counts != channels) & (counts != 1),
+        lambda sample: f"argument {name!r} has {counts[sample]} values, but there are {channels[sample]} channels.",
     )
-    positions = np.arange(extents.max()) % np.maximum(lists.lengths, 1)[:, None]
-    return along(like, axis, np.take_along_axis(lists.items, positions, axis=1))
+    positions = np.arange(channels.max()) % np.maximum(lengths, 1)[:, None]
+    return cast(along(like, axis, np.take_along_axis(values, positions, axis=1)), like.dtype)

@@ -47,9 +47,3 @@ def chosen_axes(numbers: Sequence[int] | None, names: str | None, layout: str, n
         if axes.count(axis) > 1:
             raise ValueError(f"axis {axis} is named twice.")
     return axes or list(range(ndim))
-
-
-def checked_output_layout(layout: str, ndim: int) -> str:
-    if layout and len(layout) != ndim:
-        raise ValueError(f"layout {layout!r} names {len(layout)} axes, but the output has {ndim}.")
-    return layout

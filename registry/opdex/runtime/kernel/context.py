@@ -187,6 +187,8 @@ class Context:
         if batch.dtype.kind in kinds and batch.dtype != np.uint64 and batch.is_dense_tensor():
             rows = batch.as_array().reshape(self.size, -1)
             low, high = (0, 1) if dtype is np.bool_ else (argument.minimum, argument.maximum)
+            if low is None and argument.unit:
+                low = -np.inf  # Only NaN fails this.
             if (is_list or rows.shape[1] == 1) and _within(rows, low, high):
                 column: npt.NDArray[Any] = (rows if is_list else rows[:, 0]).astype(dtype)
                 return column

@@ -35,7 +35,7 @@ class LikeWithType(Like):
 
 def filled(op: OfShape, value: Plan) -> Plan:
     shapes = shapes_of(op.context)
-    layout = kernel.checked_output_layout(op.layout or NO_LAYOUT, shapes.shape[1])
+    layout = kernel.checked_layout(op.layout or "", shapes.shape[1]) or NO_LAYOUT
     return kernel.broadcast(value, shapes).with_layout(layout)
 
 

@@ -52,7 +52,7 @@ def reshaped(op: Reshaping, data: Plan, elements: Plan, asked: Int64s) -> Plan:
         ),
     )
     kept = data.layout if shapes.shape[1] == data.ndim else ""
-    layout = kept if op.layout is None else kernel.checked_output_layout(op.layout, shapes.shape[1])
+    layout = kept if op.layout is None else kernel.checked_layout(op.layout, shapes.shape[1])
     return kernel.reshape(elements, shapes, layout or NO_LAYOUT)
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from opdex.runtime import kernel
 from opdex.runtime.kernel import Border, Combination, Plan
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.runtime.kernel.filtering import MAX_NEIGHBORS
 from opdex.schema import Input, Operator, arg
 
-from ..._shared.argument_rows import Frames
 from ..._shared.bounds import border_of
 from .axes import FLAT, PIXEL_TYPES
 from .planes import width_and_height

@@ -5,8 +5,7 @@ import numpy as np
 from opdex.runtime import kernel
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Plan
-
-from ..._shared.argument_rows import Frames
+from opdex.runtime.kernel.argument_rows import Frames
 
 
 def planes_of(images: Plan) -> Plan:

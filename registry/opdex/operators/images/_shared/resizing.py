@@ -11,9 +11,9 @@ from opdex.runtime import Context, kernel
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Filter, Plan, blame, spatial_extents
+from opdex.runtime.kernel.argument_rows import per_axis
 from opdex.schema import Group, arg
 
-from ..._shared.argument_rows import per_axis
 from ..._shared.dtypes import rounded
 from .axes import MAX_EXTENT
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.memory import Float64s
-
-from ..._shared.argument_rows import Frames
+from opdex.runtime.kernel.argument_rows import Frames
 
 _CANVAS_SLACK = 0.01
 """The part of a pixel that may be cut off, so that rounding errors do not add a row."""

@@ -10,9 +10,9 @@ from opdex.operators._shared.dtypes import NUMBERS
 from opdex.runtime import kernel
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
 from opdex.schema import arg
 
-from ..._shared.argument_rows import Frames, spread_over_axes
 from .axes import IMAGES, PIXEL_TYPES
 
 AXES = dict.fromkeys("XYZ", "an axis to filter along, with any name but F or C")

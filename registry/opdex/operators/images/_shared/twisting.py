@@ -9,9 +9,9 @@ from opdex import types
 from opdex.runtime import kernel
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
-from ..._shared.argument_rows import Frames
 from .axes import PIXEL_TYPES
 
 _SHAPE = "F? H W 3 | F? D H W 3"

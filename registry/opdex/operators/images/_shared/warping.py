@@ -9,9 +9,9 @@ from opdex.runtime import Batch, kernel
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Border, Filter, Outside, Plan
+from opdex.runtime.kernel.argument_rows import Frames, per_axis
 from opdex.schema import Group, Operator, arg
 
-from ..._shared.argument_rows import Frames, per_axis
 from ..._shared.dtypes import rounded
 from .axes import MAX_EXTENT, pixel_type_argument
 

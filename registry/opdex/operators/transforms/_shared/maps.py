@@ -10,9 +10,8 @@ from opdex.runtime import Batch, kernel
 from opdex.runtime.data.batch import are_alike
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
 from opdex.schema import Input, Operator, Output, arg
-
-from ..._shared.argument_rows import Frames, spread_over_axes
 
 MAX_COORDINATES = 64
 AXES = {"N": "coordinates of a point", "K": "columns: one more than the rows"}

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from opdex.runtime import Batch, Context
-from opdex.runtime.data.batch import Int64s
-from opdex.runtime.data.memory import Float64s
-from opdex.runtime.kernel import Plan, any_of, blame
 from opdex.schema.wording import range_text
+
+from ..data.batch import Batch, Int64s
+from ..data.memory import Float64s
+from .checks import any_of, blame
+from .context import Context
+from .plan import Plan, along, per_sample
 
 _NOT_FINITE = "argument {!r} must be finite."
 
@@ -102,3 +104,17 @@ class Frames:
         parts = [one if len(one) == count else one.repeat(count, axis=0) for one, count in pairs]
         rows: Float64s = np.concatenate(parts, dtype=np.float64)
         return rows.reshape(len(rows), math.prod(rows.shape[1:]))
+
+
+def number_of(context: Context, name: str, like: Plan) -> Plan:
+    """Return a finite argument as a plan of float64 that broadcasts to `like`: for each frame, sample, or all."""
+    if name not in context.varying:
+        if not math.isfinite(value := context.values[name]):
+            raise ValueError(_NOT_FINITE.format(name))
+        return per_sample([value], np.float64)
+    frames = Frames(context, like)
+    values, counts = frames.column(name)[:, 0], frames.counts
+    if counts is None:
+        return per_sample(values)
+    positions = (counts.cumsum() - counts)[:, None] + np.arange(counts.max())
+    return along(like, like.layout.index("F"), values.take(positions, mode="clip"))

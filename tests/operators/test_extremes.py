@@ -53,8 +53,7 @@ def test_a_box_without_an_end_erases_up_to_the_edge():
 
 
 @pytest.mark.parametrize("value", [np.nan, dynamic.batch([1.0, np.nan])], ids=["for all", "per sample"])
-@pytest.mark.parametrize(("operator", "name"), [("nonsilent_region", "cutoff_db"), ("brightness", "brightness")])
+@pytest.mark.parametrize(("operator", "name"), [("resize", "resize_x"), ("brightness", "brightness")])
 def test_nan_is_refused_for_a_quantity(operator, name, value):
-    data = dynamic.batch(np.ones((2, 4, 4, 3) if operator == "brightness" else (2, 9), np.float32))
     with pytest.raises((ValueError, OperatorError), match=f"'{name}' must be (finite|a number)"):
-        getattr(dynamic, operator)(data, **{name: value})
+        getattr(dynamic, operator)(dynamic.batch([IMAGE, IMAGE]), **{name: value})

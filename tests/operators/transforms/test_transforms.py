@@ -34,7 +34,7 @@ def test_a_point_moves_with_its_pixel():
         ("translation", [np.eye(3, dtype=np.float32)], {"offset": [1, 2]}, "one more column than rows"),
         ("translation", [], {"offset": [0] * 65}, "1 to 64 coordinates, not 65"),
         ("rotation", [], {"angle": 1, "axis": [0, 0, 0]}, "must not be all zeros"),
-        ("rotation", [], {"angle": np.nan}, "must be finite"),
+        ("rotation", [], {"angle": np.inf}, "must be finite"),
         ("scale", [], {"scale": [1, 2], "center": [1, 2, 3]}, "one for each of 2 axes, not 3"),
         ("shear", [], {}, "give one of"),
         ("shear", [], {"shear": [1, 2, 3]}, "2 values for a plane or 6 for space"),

@@ -197,7 +197,7 @@ def test_a_region_may_differ_per_sample(tmp_path):
         ({"roi_end": [1, 1], "roi_shape": [1, 1]}, "'roi_end' (and|or) 'roi_shape'"),
         ({"roi_start": [2, 2], "roi_end": [1, 3]}, r"0\.npy: .*before"),
         ({"roi_end": [4, 4]}, r"0\.npy: .*out_of_bounds_policy"),
-        ({"rel_roi_end": [1, float("nan")]}, "nan is out of reach"),
+        ({"rel_roi_end": [1, float("inf")]}, "inf is out of reach"),
     ],
 )
 def test_a_bad_region_names_its_argument(tmp_path, arguments, message):

@@ -21,11 +21,20 @@ OPDEX_MODULE(formats, module) {
     const std::vector<int64> sizes = tfrecord_sizes(bytes);
     return py::array_t<int64>(sizes.size(), sizes.data());
   });
+  module.def("checksums", [](Batch samples, int threads) {
+    std::vector<uint32> sums(samples.size());
+    for_each_sample(samples.size(), threads, samples.bytes(), [&](int64 sample) {
+      sums[sample] = crc32c({samples.data(sample), size_t(samples.volume(sample))});
+    });
+    return py::array_t<uint32>(sums.size(), sums.data());
+  });
   // opdex.runtime.io.storage.HeldSpans describes it.
   py::class_<HeldSpans>(module, "HeldSpans")
       .def(py::init<const py::sequence&, const py::str&, Table<FileVersion>, Table<params::Span>>())
       .def(py::init<Batch>())
       .def("open", &HeldSpans::open)
+      .def("versions", [](const HeldSpans& spans, py::array rows,
+                          int threads) { spans.versions(static_cast<FileVersion*>(rows.mutable_data()), threads); })
       .def("sizes", [](const HeldSpans& spans) { return py::array_t<int64>(spans.count(), spans.sizes().data()); })
       .def("read", [](const HeldSpans& spans, int64 span, int64 offset, int64 count) {
         std::string bytes(std::clamp<int64>(spans.size(span) - offset, 0, count), '\0');

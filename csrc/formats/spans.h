@@ -102,6 +102,18 @@ class HeldSpans {
     });
   }
 
+  // Sets the row of each span whose file can be opened.
+  void versions(FileVersion* rows, int threads) const {
+    for_each_sample(count(), threads, count() * kOpenCost, [&](int64 span) {
+      try {
+        rows[span] = spans_[span].file->open()->version();
+      } catch (const std::exception&) {
+        // Whoever reads the file will be told why it fails.
+      }
+      spans_[span].file->drop_user();
+    });
+  }
+
   void read(int64 span, int64 offset, int64 count, char* target) const {
     if (count == 0) return;
     if (is_in_memory(span)) return void(std::memcpy(target, head(span).data() + offset, count));

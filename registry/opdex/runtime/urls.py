@@ -17,6 +17,11 @@ _USER = r"(?:[^/?\s]*@|[^/:?\s]+:(?!\d+/)[^@\s]*@)"
 _PARTS = re.compile(rf"(\w+://)({_USER}?)(.*)", re.DOTALL)
 _USER_IN_TEXT = re.compile(rf"\b({_START.pattern}){_USER}", re.IGNORECASE)
 _QUERY_IN_TEXT = re.compile(r"(\bhttps?:/[^\s?]*)\?[^\s'\"]*", re.IGNORECASE)
+# These parts of a query say who may read, not what is read, and change when a URL is signed again.
+_SIGNING = re.compile(
+    r"(x-amz-.*|x-goog-.*|awsaccesskeyid|googleaccessid|signature|expires|policy|key-pair-id|token|sig|s[eprtv]|spr|sk.*)=",
+    re.IGNORECASE,
+)
 
 _stand_ins: dict[tuple[str, str], str] = {}
 _secrets: dict[str, tuple[str, str]] = {}
@@ -54,6 +59,14 @@ def hidden(path: str) -> str:
     stand_in = _stand_ins.setdefault((user, query), f"hidden-{os.urandom(8).hex()}@")
     _secrets[stand_in] = user, query
     return _Hidden(scheme + stand_in + address)
+
+
+def unsigned(path: str) -> str:
+    """Return what a URL names, whoever asks for it. That is for hashing, since the query may still hold a secret."""
+    if not is_url(path):
+        return path
+    scheme, _, address, query = parts_of(path)
+    return "&".join([scheme + address, *(part for part in query[1:].split("&") if part and not _SIGNING.match(part))])
 
 
 def without_secrets(text: str) -> str:

@@ -1,4 +1,5 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -7,13 +8,14 @@ from opdex.runtime import kernel
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Lists, Native, Plan
+from opdex.runtime.kernel.roles import BatchDependence
 from opdex.schema import Input, Operator, Output, arg
 
 from .._shared.dtypes import REAL, check_real, float_for
 from ._shared.statistics import normalizing
 
 
-class Normalize(Operator, name="normalize", since="0.1"):
+class Normalize(Operator, BatchDependence, name="normalize", since="0.1"):
     """Subtract the mean, and divide by the standard deviation.
 
     The result is ``scale * (data - mean) / stddev + shift``, or `shift` where the deviation is 0. What is not given
@@ -52,6 +54,11 @@ class Normalize(Operator, name="normalize", since="0.1"):
     shift: float = arg("Mean of the output.", default=0.0)
     dtype: types.DType = arg("Element type of the output, converted as by `cast`.", default=types.FLOAT)
     normalized = Output("The shifted and scaled values.", dtype="dtype", shape="...")
+
+    @classmethod
+    def batch_dependence(cls, values: Mapping[str, Any]) -> str:
+        is_computed = values["mean"] is None or values["stddev"] is None
+        return "with 'batch', its statistics are those of the whole batch." if values["batch"] and is_computed else ""
 
 
 @Normalize.plan()

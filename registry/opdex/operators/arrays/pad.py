@@ -1,15 +1,17 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from opdex.runtime import kernel
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.roles import BatchDependence
 from opdex.schema import Input, Operator, Output, arg
 
 from ._shared.regions import MAX_COORDINATE
 
 
-class Pad(Operator, name="pad", since="0.1"):
+class Pad(Operator, BatchDependence, name="pad", since="0.1"):
     """Extend samples at the end of their axes, by default to the largest in the batch.
 
     >>> dynamic.pad(dynamic.batch([[1, 2, 3], [4]]), fill_value=-1).tolist()
@@ -47,6 +49,12 @@ class Pad(Operator, name="pad", since="0.1"):
         tensor=True,
     )
     padded = Output("Each sample, followed by the new elements.", dtype="data", shape="...'")
+
+    @classmethod
+    def batch_dependence(cls, values: Mapping[str, Any]) -> str:
+        if isinstance(shape := values["shape"], tuple) and min(shape, default=0) > 0:
+            return ""
+        return "it may pad to the largest sample of the batch. Give 'shape' a fixed extent for each padded axis."
 
 
 @Pad.plan()

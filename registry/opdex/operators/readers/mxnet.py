@@ -15,6 +15,7 @@ from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Context, Dataset, SampleError
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
+from opdex.runtime.io.reading import joined_stamps
 from opdex.runtime.io.storage import Files, Span, map_paths, open_file, version_of
 from opdex.runtime.kernel import any_of
 from opdex.runtime.kernel.structs import Table
@@ -113,6 +114,14 @@ class _Records(ArchiveDataset):
         else:
             records = files.read(spans, op.context.threads)
         return tuple(_native.formats.parse_image_records(records))
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        # A record may run on into the next files.
+        files = self._files.stamps(np.arange(len(self._ends)), threads)
+        spans, sizes = self._first_parts[indices], self._sizes[indices]
+        lasts = self._ends.searchsorted(self._beginnings[spans["file"]] + spans["offset"] + sizes)
+        touched = [files[first : last + 1] for first, last in zip(spans["file"].tolist(), lasts.tolist(), strict=True)]
+        return joined_stamps([None if None in each else each for each in touched], spans.tolist(), sizes.tolist())
 
     def _spans(self, starts: Int64s, stops: Int64s) -> Table:
         """Return the part of each range that lies in the file where it starts."""

@@ -1,6 +1,6 @@
 """`readers.nemo_asr`: speech and its transcripts, from NeMo's manifests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,7 @@ from opdex import _native, types
 from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
+from opdex.runtime.io.reading import joined_stamps
 from opdex.runtime.io.storage import Files, Span, folder_of, is_absolute, open_file, storage_of, version_of
 from opdex.runtime.kernel import Source
 from opdex.runtime.kernel.schedule import Schedule
@@ -106,7 +107,7 @@ def _entries(manifest: str, needs_durations: bool) -> Iterator[_Entry]:
 
 
 class _Utterances(Dataset):
-    parallel = True
+    parallel = has_stamps = True
 
     def __init__(self, op: NemoAsr) -> None:
         longest = op.max_duration if op.max_duration > 0 else np.inf
@@ -157,6 +158,11 @@ class _Utterances(Dataset):
 
         sounds = op.context.map(sound, parallel=not rates.dense.all())
         return Batch.from_samples([wave for wave, _ in sounds]), np.array([rate for _, rate in sounds], np.float32)
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        entries = [self._entries[index] for index in indices.tolist()]
+        listed = [(entry.offset, entry.duration, entry.text) for entry in entries]
+        return joined_stamps(self._files.stamps(indices, threads), listed)
 
     def source(self, index: int) -> str:
         entry = self._entries[index]

@@ -14,6 +14,7 @@ from opdex.runtime.call.arguments import Checker
 from opdex.runtime.call.invocation import Invocation
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.errors import OperatorError
+from opdex.runtime.io.reading import joined_stamps
 from opdex.runtime.io.storage import Files, folder_of, whole_files
 from opdex.schema import Output, Reader, arg
 
@@ -45,7 +46,7 @@ class Sequence(Reader, name="readers.sequence", since="0.2", aliases=[old_name("
 
 
 class _Sequences(Dataset):
-    parallel = True
+    parallel = has_stamps = True
 
     def __init__(self, op: Sequence) -> None:
         paths, starts, reach = list[str](), list[int](), (op.sequence_length - 1) * op.stride
@@ -90,6 +91,9 @@ class _Sequences(Dataset):
 
         op.context.map(gather)
         return output
+
+    def stamps(self, indices: Int64s, threads: int) -> list[object]:
+        return joined_stamps(*(self._files.stamps(self._starts[indices] + offset, threads) for offset in self._offsets))
 
     def source(self, index: int) -> str:
         return self._files.paths[int(self._starts[index])]

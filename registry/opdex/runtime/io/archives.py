@@ -1,14 +1,17 @@
 """Data sets whose samples are spans of large files. Remote ones are fetched, kept and shuffled in blocks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..data.batch import Int64s
 from ..kernel.structs import Table
 from ..sampling.blocks import block_order
 from ..sampling.orders import Order
+from ..urls import without_secrets
 from .block_cache import BlockCache
 from .read_ahead import MOST_SAMPLES_AHEAD
-from .reading import Dataset
+from .reading import Dataset, joined_stamps
 from .storage import STEPS_AHEAD, Fetched, Files
 
 # Saved states rely on the order that follows from these two.
@@ -18,14 +21,17 @@ WINDOW_BYTES = 128 << 20
 
 
 class ArchiveDataset(Dataset):
-    parallel = True
+    parallel = has_stamps = True
 
-    def __init__(self, files: Files, spans: Table) -> None:
-        """`spans` has a column for each sample, with all that is read for it. The samples come file by file."""
-        self._files = files
+    def __init__(self, files: Files, spans: Table, originals: Files | None = None) -> None:
+        """`spans` has a column for each sample, with all that is read for it. The samples come file by file.
+
+        `originals` are the user's files, where some of `files` are unpacked copies.
+        """
+        self._files, self._originals = files, originals or files
+        self._sample_spans = np.atleast_2d(spans)
         self._is_in_blocks = files.is_remote and spans.size > 0
         if self._is_in_blocks:
-            self._sample_spans = np.atleast_2d(spans)
             self._edges, total_bytes = _blocks(self._sample_spans)
             count = len(self._edges) - 1
             self._window = max(1, WINDOW_BYTES // max(BLOCK_BYTES, total_bytes // count))
@@ -39,6 +45,11 @@ class ArchiveDataset(Dataset):
 
     def read_ahead(self, indices: Int64s) -> None:
         self.files_for(indices)
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        spans = self._sample_spans[:, indices]
+        names = [without_secrets(self.source(index)) for index in indices.tolist()]
+        return joined_stamps(self._originals.stamps(spans["file"][0], threads), spans.T.tolist(), names)
 
     def close(self) -> None:
         if self._is_in_blocks:

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import hashlib
 import json
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,12 +15,6 @@ from .. import urls
 from .remote.objects import changed
 from .storage import Version, version_of
 
-# These parts of a query say who may read, not what is read, and change when a URL is signed again.
-_SIGNING = re.compile(
-    r"(x-amz-.*|x-goog-.*|awsaccesskeyid|googleaccessid|signature|expires|policy|key-pair-id|token|sig|s[eprtv]|spr|sk.*)=",
-    re.IGNORECASE,
-)
-
 
 def kept_index(kind: str, path: str, version: Version, build: Callable[[], Any]) -> Any:
     """Return what `build` gives for this version of a file. It is kept as JSON, so tuples come back as lists.
@@ -30,9 +23,7 @@ def kept_index(kind: str, path: str, version: Version, build: Callable[[], Any])
     """
     if not urls.is_url(path) or not version[-1]:  # Without a mark of its version, a change would go unnoticed.
         return build()
-    scheme, _, address, query = urls.parts_of(path)
-    selectors = [part for part in query[1:].split("&") if part and not _SIGNING.match(part)]
-    key = json.dumps([kind, scheme, address, selectors, version])
+    key = json.dumps([kind, urls.unsigned(path), version])
     file = cache_folder() / "indexes" / hashlib.sha256(key.encode()).hexdigest()
     with _locked(file.with_suffix(".lock")):
         with contextlib.suppress(OSError, zlib.error):

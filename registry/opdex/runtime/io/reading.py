@@ -3,7 +3,7 @@
 import abc
 import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ from .settings import SourceSettings
 # Up to this many samples, a fingerprint covers every name. Beyond that it covers as many, evenly spread.
 _FINGERPRINTED_NAMES = 65536
 _COMPARED_NAMES = 64
-_ORDER_ARGUMENTS = frozenset({*ShardingArguments.__fields__, "name", "device"})
+ORDER_ARGUMENTS = frozenset({*ShardingArguments.__fields__, "name", "device"})
 
 
 class Dataset(abc.ABC):
@@ -45,6 +45,8 @@ class Dataset(abc.ABC):
     """`load` and `load_batch` may run on several threads at once, for different batches too."""
     samples_ahead = 0
     """How many samples before their turn `read_ahead` hears of them. With 0, it is never called."""
+    has_stamps = False
+    """`stamps` tells of every change to a sample. Otherwise `fn.cache` asks its user for a key."""
 
     @abc.abstractmethod
     def __len__(self) -> int: ...
@@ -76,6 +78,14 @@ class Dataset(abc.ABC):
         joined = os.fsencode("\0".join([name[folder:] for name in names]))
         return f"{zlib.crc32(joined):08x}"
 
+    def stamps(self, indices: npt.NDArray[np.int64], threads: int) -> Sequence[object]:
+        """Return, without loading them, what decides each sample's outputs besides the reader's arguments.
+
+        `fn.cache` compares the `repr` of a stamp, so make it of numbers, text and tuples, such as a file's path and
+        version. A sample whose stamp is None is not cached.
+        """
+        return [()] * len(indices)
+
     def order(self, shuffle_seed: int | None) -> Order:
         """Return the order to read the samples in. The seed is None unless the reader shuffles."""
         return plain_order(len(self), shuffle_seed)
@@ -93,6 +103,11 @@ class Dataset(abc.ABC):
 
     def close(self) -> None:  # noqa: B027
         """End any worker processes."""
+
+
+def joined_stamps(*parts: Iterable[object]) -> list[object]:
+    """Return each sample's stamps from all the parts as one, which is None if any of them is."""
+    return [None if None in stamps else stamps for stamps in zip(*parts, strict=True)]
 
 
 class InferringReader(Reader):
@@ -209,7 +224,7 @@ class ReaderInvocation(Invocation):
             # Readers of one archive or table may take different parts of each sample.
             data = [*map(os.path.realpath, names), *(self.values.get(output.per) for output in self.outputs)]
         else:
-            data = [_compared(value) for name, value in self.values.items() if name not in _ORDER_ARGUMENTS]
+            data = [_compared(value) for name, value in self.values.items() if name not in ORDER_ARGUMENTS]
         return self.record.name, samples, *(output.name for output in self.outputs), *data
 
     def meta(self) -> dict[str, Any]:

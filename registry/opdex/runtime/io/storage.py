@@ -5,6 +5,7 @@ import collections
 import copy
 import io
 import os
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import BinaryIO, NamedTuple, Protocol, TypeVar
 
@@ -36,6 +37,9 @@ REMOTE_HEAD_BYTES = 256 << 10
 
 _HEAD_BYTES = 128
 """This much of each held span is read at once, which is enough for most headers."""
+_SECOND = 10**9
+_TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
+"""A file's times advance in steps no longer than these. The second is for file systems that keep whole seconds."""
 
 
 class Span(Struct):
@@ -269,6 +273,37 @@ class Files:
     def full_path(self, file: int) -> str:
         return under(self.folder, [self.paths[file]])[0]
 
+    def current_versions(self, numbers: Int64s, threads: int) -> Table:
+        """Return the versions that some files have now. That of a file which cannot be opened is not known."""
+        found = FileVersion.table(len(numbers), size=-1)
+        if self.is_remote:
+            paths = list(map(self.full_path, numbers.tolist()))
+            found[:] = list(map_paths(version_if_marked, paths))
+        else:
+            spans = _native.formats.HeldSpans(self.paths, self.folder, self.versions[:0], whole_files(numbers))
+            spans.versions(found, threads)
+        return found
+
+    def stamps(self, numbers: Int64s, threads: int) -> list[object]:
+        """Return the name and the version of some files, as `Dataset.stamps`. Later reads get nothing older."""
+        distinct = np.array(sorted(set(numbers.tolist())))
+        versions = self.current_versions(distinct, threads)
+        _wait_for_next_tick(versions)
+        stamps = {}
+        for number, version in zip(distinct.tolist(), versions.tolist(), strict=True):
+            path = self.paths[number]
+            if self.is_remote:
+                path = urls.unsigned(path)
+                self._forget_outdated(number, version)
+            if version[0] >= 0 and (not len(self.versions) or self.versions[number].item() == version):
+                stamps[number] = self.folder, path, version
+        return list(map(stamps.get, numbers.tolist()))
+
+    def _forget_outdated(self, file: int, version: Version) -> None:
+        early = self._expected.pop(file)
+        if early and early.reply.exception() is None and early.reply.result().version == version:
+            self._expected.get(file, lambda _: early)
+
     def read(self, spans: Table, threads: int) -> Batch:
         if len(self._storages) == 1:
             return next(iter(self._storages)).read(self, spans, threads)
@@ -321,6 +356,23 @@ class Files:
         """Return what has been asked for of a file. A request that failed ahead of time gets another chance."""
         expected = self._expected.pop(file)
         return [expected] if expected and not expected.has_failed else self._fetched.get(file, ())
+
+
+def version_if_marked(path: str) -> Version:
+    """Return a version, which is not known if the file is missing or its server tells nothing but its size."""
+    try:
+        version = version_of(path)
+    except (OSError, ValueError):
+        return ANY_VERSION
+    return version if version[-1] else ANY_VERSION
+
+
+def _wait_for_next_tick(versions: Table) -> None:
+    """A file that is written twice within one step of its times keeps its version, so let that step pass."""
+    latest = int(versions["changed"].max())
+    tick = _TICK if latest % _SECOND else _COARSE_TICK
+    if abs(age := time.time_ns() - latest) < tick:
+        time.sleep((tick - age) / _SECOND)
 
 
 def whole_files(numbers: Int64s) -> Table:

@@ -1,5 +1,6 @@
 """Decoding a window of each image of a batch, with the best codec for each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,8 @@ from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.memory import Mask
 from opdex.runtime.kernel import Member, Plan, PythonKernel, Source, Struct, Work
 from opdex.runtime.kernel.pixels import copy_pixels, store_pixels
-from opdex.schema import Alias, Group, arg
+from opdex.runtime.kernel.roles import BatchDependence
+from opdex.schema import Alias, arg
 
 from ..._old_names import old_name
 from ..._shared.dtypes import white_of
@@ -34,7 +36,7 @@ def older_names(suffix: str) -> list[Alias]:
     ]
 
 
-class Decoding(Group, title="Decoding"):
+class Decoding(BatchDependence, title="Decoding"):
     output_type: types.ImageType = arg(
         """The output's channels.
 
@@ -69,6 +71,12 @@ class Decoding(Group, title="Decoding"):
         "faster.",
         default=False,
     )
+
+    @classmethod
+    def batch_dependence(cls, values: Mapping[str, Any]) -> str:
+        if values["output_type"] is not types.ANY_DATA or values["dtype"] is not None:
+            return ""
+        return "with ANY_DATA, its dtype is the widest that the files of the batch have. Give it 'dtype'."
 
 
 def checked_headers(op: Decoding, encoded: Batch) -> Headers:

@@ -50,7 +50,7 @@ class Fits(Reader, name="experimental.readers.fits", since="0.2"):
 
 
 class _Images(Dataset):
-    parallel = True
+    parallel = has_stamps = True
 
     def __init__(self, paths: list[str]) -> None:
         self._files, self._fits = Files(paths), require("astropy.io.fits", "fits")
@@ -78,6 +78,9 @@ class _Images(Dataset):
             if image.dtype != dtype:
                 raise ValueError(f"HDU {number} holds {image.dtype}, but 'dtypes' says {dtype}.")
         return images
+
+    def stamps(self, indices: Int64s, threads: int) -> list[object]:
+        return self._files.stamps(indices, threads)
 
     def source(self, index: int) -> str:
         return self._files.paths[index]

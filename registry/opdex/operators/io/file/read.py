@@ -8,13 +8,14 @@ from opdex.runtime import Batch, SampleError, kernel
 from opdex.runtime.io.storage import Files, whole_files
 from opdex.runtime.kernel import Plan
 from opdex.runtime.kernel.plan import DeferringOperator
+from opdex.runtime.kernel.roles import OpaqueOperator
 from opdex.runtime.urls import without_secrets
 from opdex.schema import Input, Output
 
 from ..._shared.unread import read_output
 
 
-class Read(DeferringOperator, name="io.file.read", since="0.1"):
+class Read(DeferringOperator, OpaqueOperator, name="io.file.read", since="0.1"):
     """Read the file that each sample names.
 
     This suits paths that are only known while the pipeline runs, such as those from `external_source`.

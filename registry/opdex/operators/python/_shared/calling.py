@@ -1,6 +1,6 @@
 """Calling the user's function on samples or batches, and turning what it returns into batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,11 @@ from opdex.runtime.data.handover import claim
 from opdex.runtime.data.interchange import to_array
 from opdex.runtime.data.memory import Array
 from opdex.runtime.data.wrapping import checked_layout
-from opdex.runtime.kernel.roles import SideEffectOperator
+from opdex.runtime.kernel.roles import BatchDependence, OpaqueOperator, SideEffectOperator
 from opdex.schema import Input, Output, arg
 
 
-class Calling(SideEffectOperator):
+class Calling(SideEffectOperator, OpaqueOperator, BatchDependence):
     inputs = Input("What the function gets, in this order.", variadic=True, optional=True)
     function: Callable[..., Any] = arg("Returns one result, or a tuple of `num_outputs` results.")
     num_outputs: int = arg(
@@ -27,6 +27,10 @@ class Calling(SideEffectOperator):
         default=None,
     )
     results = Output("What the function returned.", per="num_outputs")
+
+    @classmethod
+    def batch_dependence(cls, values: Mapping[str, Any]) -> str:
+        return "its function gets the whole batch." if values.get("batch_processing", True) else ""
 
 
 def called(

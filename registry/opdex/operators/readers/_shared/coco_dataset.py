@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +10,14 @@ import numpy.typing as npt
 
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
+from opdex.runtime.io.reading import joined_stamps
 from opdex.runtime.io.storage import FILES_AHEAD, Files, folder_of, prefix_of, whole_files
+from opdex.runtime.sampling.once import computed_once
 
 from .coco_file import segmentation_of
 from .coco_masks import Outline, outlines_of, paint
 from .coco_orientation import match_orientations
-from .coco_store import opened_index
+from .coco_store import digest_of, opened_index
 from .listing import label_array, listed_path
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ class _Spans:
 
 
 class CocoDataset(Dataset):
-    parallel = True
+    parallel = has_stamps = True
 
     def __init__(self, op: COCO) -> None:
         index, source = opened_index(op)
@@ -75,6 +77,13 @@ class CocoDataset(Dataset):
 
     def source(self, index: int) -> str:
         return self._files.paths[index]
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        return joined_stamps(self._files.stamps(indices, threads), [self._annotations_digest] * len(indices))
+
+    @computed_once
+    def _annotations_digest(self) -> str:
+        return digest_of(self._index)
 
     def meta(self) -> Mapping[str, Any]:
         return {"category_ids": self._index.category_ids, "category_names": self._index.category_names}

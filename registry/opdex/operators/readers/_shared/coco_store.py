@@ -63,6 +63,10 @@ def opened_index(op: COCO) -> tuple[Index, str]:
     return index, source
 
 
+def digest_of(index: Index) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(index, enc_hook=_array_bytes)).hexdigest()
+
+
 def _digest(source: str) -> str:
     """Return a hash of a file's contents, or "" if it is gone. A size and a time would miss some changes."""
     try:

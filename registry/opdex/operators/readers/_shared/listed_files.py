@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from opdex.runtime import Batch, Context, Dataset
 from opdex.runtime.data.batch import Int64s
+from opdex.runtime.io.reading import joined_stamps
 from opdex.runtime.io.storage import FILES_AHEAD, Files, under
 from opdex.schema import Group, arg
 
@@ -132,7 +133,7 @@ def _is_plain(listed: Listed) -> bool:
 class ListedFiles(Dataset):
     """A sample is a file. Its labels are the outputs after the first."""
 
-    parallel = True
+    parallel = has_stamps = True
 
     def __init__(self, listed: Listed) -> None:
         self.files = Files(listed.paths)
@@ -147,6 +148,10 @@ class ListedFiles(Dataset):
 
     def labels_of(self, context: Context, indices: Int64s) -> list[Batch]:
         return [Collator().of_rows(context, labels.take(indices, axis=0)) for labels in self._listed.labels]
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        labels = [listing.label_stamps(labels, indices) for labels in self._listed.labels]
+        return joined_stamps(self.files.stamps(indices, threads), *labels)
 
     def whole_output(self, output: int) -> listing.Labels | None:
         return self._listed.labels[output - 1] if output and self._listed.labels else None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.storage import (
     Folder,
     Location,
@@ -249,3 +250,8 @@ def _nothing_matches(
     example = next(_walk(prefix_of(root), bool), None)
     found = f"It has files such as {example}. Change the filter." if example else "It has no files."
     return ValueError(f"no file under {root}{folders} matches {', '.join(file_filters)}. {found}")
+
+
+def label_stamps(labels: Labels, indices: Int64s) -> list[object]:
+    """Return some samples' labels for `Dataset.stamps`. Their dtype follows from those of all samples."""
+    return [(labels.dtype.str, label) for label in labels[indices].tolist()]

@@ -10,7 +10,7 @@ from opdex.runtime import Batch, Context, Dataset, OperatorError, SampleError
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.origin import Origin
 from opdex.runtime.io.classes import first_sample
-from opdex.runtime.io.reading import ReaderInvocation
+from opdex.runtime.io.reading import ReaderInvocation, joined_stamps
 from opdex.runtime.io.settings import SourceSettings
 from opdex.runtime.sampling.mixing import mixed_order
 from opdex.runtime.sampling.once import computed_once
@@ -65,6 +65,7 @@ class MixedDataset(Dataset):
         self._sizes = list(map(len, self._datasets))
         self._edges = np.append(0, np.cumsum(self._sizes))
         self.samples_ahead = min(filter(None, (one.samples_ahead for one in self._datasets)), default=0)
+        self.has_stamps = all(one.has_stamps for one in self._datasets)
         self.order(None)  # Bad shares are refused as the reader opens.
 
     def __len__(self) -> int:
@@ -115,6 +116,16 @@ class MixedDataset(Dataset):
     def source(self, index: int) -> str:
         owner = int(self._edges.searchsorted(index, side="right")) - 1
         return self._datasets[owner].source(index - int(self._edges[owner]))
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        owners, stamps = self._edges.searchsorted(indices, side="right") - 1, dict[int, object]()
+        for owner in np.unique(owners).tolist():
+            own = indices[owners == owner] - self._edges[owner]
+            found = joined_stamps(self._datasets[owner].stamps(own, threads), own.tolist())
+            stamps.update(zip(np.flatnonzero(owners == owner).tolist(), found, strict=True))
+        # Each member's outputs are converted to suit all the others.
+        forms = [repr(self._forms)] * len(indices)
+        return joined_stamps([stamps[sample] for sample in range(len(indices))], owners.tolist(), forms)
 
     def fingerprint(self) -> str:
         return f"{zlib.crc32(' '.join(member.reader.fingerprint for member in self._members).encode()):08x}"

@@ -1,6 +1,7 @@
 """The data set of `readers.parquet`, whose blocks are the row groups."""
 
 import contextlib
+import hashlib
 import re
 import urllib.parse
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ from opdex.runtime import Batch, Context, require
 from opdex.runtime.call.eager import get_num_threads
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.device.threads import parallel_map
+from opdex.runtime.io.reading import joined_stamps
 from opdex.runtime.io.storage import (
     Files,
     Version,
@@ -24,6 +26,8 @@ from opdex.runtime.io.storage import (
     under,
     version_of,
 )
+from opdex.runtime.sampling.once import computed_once
+from opdex.runtime.urls import is_url
 from opdex.schema.errors import did_you_mean
 
 from . import listing
@@ -63,17 +67,17 @@ class _Group(NamedTuple):
 class _File:
     def __init__(self, path: str, partitions: dict[str, int | str | None], names: Sequence[str]) -> None:
         self.path = path
-        self._partitions = partitions
+        self.partitions = partitions
         self._names = names
         with _blaming(path):
-            self._version: Version = version_of(path)
+            self.version: Version = version_of(path)
             with open_file(path) as file:
                 opened = pq.ParquetFile(file)
             self.metadata, self._schema = opened.metadata, opened.schema_arrow
             self._locations = list(map(self._locate, names))
 
     def _locate(self, name: str) -> _Location:
-        known = [*self._schema.names, *self._partitions]
+        known = [*self._schema.names, *self.partitions]
         # A column's own name may have dots.
         root = max((one for one in known if f"{name}.".startswith(f"{one}.")), key=len, default=None)
         if root is None:
@@ -87,6 +91,14 @@ class _File:
         has_paths = is_file_type(kind) and steps[depth:] in ([], ["bytes"])
         stored = ".".join([root, *steps[:depth]])
         return _Location(root, steps[:depth] if has_paths else steps, stored, has_paths)
+
+    def may_name_files(self) -> bool:
+        """Tell whether a row may have the path of another file in place of bytes."""
+        schema, wanted = self.metadata.schema, {f"{one.stored}.bytes" for one in self._locations if one.has_paths}
+        leaves = [leaf for leaf in range(len(schema)) if schema.column(leaf).path in wanted]
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        found = [group.column(leaf).statistics for group in groups for leaf in leaves]
+        return len(leaves) < len(wanted) or any(one is None or one.null_count != 0 for one in found)
 
     def group_bytes(self) -> int:
         """Return about how much memory the columns of all row groups take."""
@@ -112,7 +124,7 @@ class _File:
             try:
                 table = opened.read_row_group(group, sorted(stored), use_threads=False)
             finally:
-                if version_of(full_path) != self._version:
+                if version_of(full_path) != self.version:
                     raise ValueError("the file has changed since the reader opened it.")
             return self._outputs(table, fill_value, forms)
 
@@ -123,7 +135,7 @@ class _File:
             if root in self._schema.names:
                 array = _whole(table.column(root))
             else:
-                array = pa.repeat(self._partitions[root], table.num_rows)
+                array = pa.repeat(self.partitions[root], table.num_rows)
             with listing.blaming(f"column {self._names[output]!r}"):
                 column = to_column(array, steps, fill_value, form)
             is_elsewhere = has_paths and column.has_null.any()
@@ -183,12 +195,12 @@ class RowGroups(BlockDataset[list[_Group]]):
         paths = _files_of(list(map(str, op.paths)))
         partitions = _partitions_of(paths)
         self._op = op
-        self._paths = Files(paths)
         self._files = (
             list(map_paths(_File, paths, partitions, [op.columns] * len(paths)))
-            if self._paths.is_remote
+            if any(map(is_url, paths))
             else parallel_map(lambda at: _File(paths[at], partitions[at], op.columns), len(paths), get_num_threads())
         )
+        self._paths = Files(paths, [file.version for file in self._files])
         groups = [
             (number, group, rows)
             for number, file in enumerate(self._files)
@@ -265,6 +277,20 @@ class RowGroups(BlockDataset[list[_Group]]):
             return None
 
         return {sample: found for sample, found in enumerate(context.map(contents)) if found is not None}
+
+    @property
+    def has_stamps(self) -> bool:  # type: ignore[override]
+        return not any(file.may_name_files() for file in self._files)
+
+    def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:
+        files = self._first_rows.searchsorted(indices, side="right") - 1
+        rows = (indices - self._first_rows[files]).tolist()
+        return joined_stamps(self._paths.stamps(files, threads), rows, [self._shared_stamp] * len(indices))
+
+    @computed_once
+    def _shared_stamp(self) -> str:
+        """All files together decide the dtypes, and whether a partition's value is a number."""
+        return hashlib.sha256(repr((self._forms, [file.partitions for file in self._files])).encode()).hexdigest()
 
     def whole_output(self, output: int) -> npt.NDArray[Any]:
         labels = []

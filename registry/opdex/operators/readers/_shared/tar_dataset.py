@@ -45,15 +45,16 @@ class Archives(ArchiveDataset):
         """That of each output of each sample, or "" where it has no member."""
         self._indexes: list[Index | None] = []
         self._first_lack = ""
-        spans, counts, paths, versions = array.array("q"), [], [], []
+        spans, counts, paths, versions, originals = array.array("q"), [], [], [], []
         opened = map_paths(self._open, archives, index_paths or itertools.repeat(""))
-        for path, (samples, version, index) in zip(archives, opened, strict=True):
+        for path, (samples, version, is_unpacked, index) in zip(archives, opened, strict=True):
             before = len(self._keys)
             with blaming(path):
                 for sample in samples:
                     self._add(sample, spans)
-            paths.append(self._unpacked.path if version is ANY_VERSION else path)
-            versions.append(version)
+            paths.append(self._unpacked.path if is_unpacked else path)
+            versions.append(ANY_VERSION if is_unpacked else version)
+            originals.append(version)
             self._indexes.append(index)
             counts.append(len(self._keys) - before)
         if self._first_lack and not self._keys:
@@ -63,16 +64,18 @@ class Archives(ArchiveDataset):
         """A row for each output."""
         self._is_unchecked = np.repeat([index is not None for index in self._indexes], counts)
         read = [self._spans, _headers_of(self._spans, self._is_unchecked)] if index_paths else [self._spans]
-        super().__init__(Files(paths, versions), np.concatenate(read, dtype=Span.numpy_dtype))
+        super().__init__(
+            Files(paths, versions), np.concatenate(read, dtype=Span.numpy_dtype), Files(archives, originals)
+        )
 
-    def _open(self, path: str, index_path: str) -> tuple[list[Sample], Version, Index | None]:
-        """Return an archive's samples. If it was unpacked, its version does not matter any more."""
+    def _open(self, path: str, index_path: str) -> tuple[list[Sample], Version, bool, Index | None]:
+        """Return an archive's samples, its version, whether it was unpacked, and its index."""
         with blaming(path):
             version = version_of(path)
             if indexed := index_path and read_index(index_path, path, version[0]):
-                return indexed[0], version, indexed[1]
+                return indexed[0], version, False, indexed[1]
             samples, is_unpacked = scan_tar(path, version, self._unpacked, self._outputs_for)
-            return samples, ANY_VERSION if is_unpacked else version, None
+            return samples, version, is_unpacked, None
 
     def _add(self, sample: Sample, spans: "array.array[int]") -> None:
         chosen: dict[int, str] = {}

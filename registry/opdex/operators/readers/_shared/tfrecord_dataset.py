@@ -29,19 +29,19 @@ class Examples(ArchiveDataset):
     def __init__(self, paths: Sequence[str], index_paths: Sequence[str], features: dict[str, Feature]) -> None:
         self._paths, self._features, self._unpacked = paths, features, Unpacked()
         stored, versions, tables, self._starts = [], [], [], []
-        opened = map_paths(self._open, paths, index_paths or itertools.repeat(""))
+        originals = list(map_paths(_version_of, paths))
+        opened = map_paths(self._open, paths, originals, index_paths or itertools.repeat(""))
         for number, (path, version, start, offsets, sizes) in enumerate(opened):
             stored.append(path)
             versions.append(version)
             tables.append(Span.table(len(sizes), file=number, offset=start + offsets, size=sizes))
             self._starts.append(start)
         self._spans = np.concatenate(tables, dtype=Span.numpy_dtype)
-        super().__init__(Files(stored, versions), self._spans)
+        super().__init__(Files(stored, versions), self._spans, Files(paths, originals))
 
-    def _open(self, path: str, index_path: str) -> tuple[str, Version, int, Int64s, Int64s]:
+    def _open(self, path: str, version: Version, index_path: str) -> tuple[str, Version, int, Int64s, Int64s]:
         """Return the file to read with its version, where the contents start in it, and their records' spans."""
         with blaming(path):
-            version = version_of(path)
             start, size = 0, version[0]
             if size and (copy := self._unpack(path)):
                 path, version, (start, size) = self._unpacked.path, ANY_VERSION, copy
@@ -73,6 +73,11 @@ class Examples(ArchiveDataset):
     def source(self, index: int) -> str:
         file, offset, _ = self._spans[index].item()
         return f"{self._paths[file]}:{offset - self._starts[file]}"
+
+
+def _version_of(path: str) -> Version:
+    with blaming(path):
+        return version_of(path)
 
 
 def _sizes_at(file: BinaryIO, offset: int, count: int) -> Int64s:

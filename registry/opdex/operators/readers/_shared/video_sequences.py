@@ -15,7 +15,8 @@ from opdex import types
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.device.threads import available_cores, parallel_map
-from opdex.runtime.io.storage import Files
+from opdex.runtime.io.reading import joined_stamps
+from opdex.runtime.io.storage import Files, map_paths, version_if_marked
 from opdex.runtime.kernel.plan import Source
 from opdex.runtime.kernel.schedule import Schedule
 
@@ -79,14 +80,17 @@ def choices_of(op: VideoSequences) -> tuple[Window, Cutting]:
 
 
 class Sequences(Dataset):
-    parallel = True
+    parallel = has_stamps = True
 
     def __init__(self, op: VideoReader, window: Window, cutting: Cutting) -> None:
         _check(op)
         self._cutting, self._paused = cutting, PausedDecoders()
         clips, self._labels = _clips(op)
         self._paths = [clip.path for clip in clips]
-        by_path = _opened(list(dict.fromkeys(self._paths)))
+        distinct = list(dict.fromkeys(self._paths))
+        self._videos = Files(distinct, list(map_paths(version_if_marked, distinct)))
+        self._video_of = {path: number for number, path in enumerate(distinct)}
+        by_path = _opened(distinct)
         self._files = [by_path[clip.path] for clip in clips]
         self._ranges = [_frames_of(op, window, clip, by_path[clip.path]) for clip in clips]
         self._starts = list(map(cutting.starts, self._ranges))
@@ -111,6 +115,14 @@ class Sequences(Dataset):
     def source(self, index: int) -> str:
         clip, first = self._locate(index)
         return f"{self._paths[clip]}, from frame {first}"
+
+    def stamps(self, indices: Int64s, threads: int) -> list[object]:
+        located = list(map(self._locate, indices.tolist()))
+        clips = np.array([clip for clip, _ in located])
+        frames = [(self._ranges[clip], first) for clip, first in located]
+        labels = [] if self._labels is None else [listing.label_stamps(self._labels, clips)]
+        videos = np.array([self._video_of[self._paths[clip]] for clip, _ in located])
+        return joined_stamps(self._videos.stamps(videos, threads), frames, *labels)
 
     def whole_output(self, output: int) -> listing.Labels | None:
         if output != 1 or self._labels is None:

@@ -58,7 +58,7 @@ std::string describe(std::string_view parser, std::vector<char>& input) {
     const jpeg::Header header = jpeg::read_header(file);
     const int signs = jpeg::has_zeroed_sector(file, file.size / 3) + jpeg::is_padding(file, file.size, header.width);
     if (header.orientation < 1 || header.orientation > 8) std::abort();
-    read_blocks(file.from(greater<int64>(0, file.size - 64)));
+    if (file.size) read_blocks(file.from(greater<int64>(0, file.size - 64)));
     if (!header.is_whole) fail("not whole");
     return message(header.height, " ", header.width, " ", signs);
   }

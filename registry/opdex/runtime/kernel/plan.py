@@ -287,27 +287,35 @@ def apply(function: Function, *operands: Operand, as_float: bool = False) -> Pla
     on the GPU.
     """
     plans = _as_plans(operands)
-    dtype = promoted(*[plan.dtype for plan in plans])
-    if (as_float or function in ON_FLOATS) and dtype.kind in "biu":
-        dtype = FLOAT32
-    if dtype.kind not in KINDS[function]:
-        if dtype.kind == "b":
-            raise TypeError(f"cannot {function.name} booleans. Use &, | or ^, or cast one of them.")
-        raise TypeError(f"{function.name} is not defined for {dtype}. Cast the operands first.")
-    if function in COMPARISONS and dtype == _INT64 and any(plan.dtype == _UINT64 for plan in plans):
+    dtypes = [plan.dtype for plan in plans]
+    common, working, own, result = _types_of(function, as_float, *dtypes)
+    if function in COMPARISONS and common == _INT64 and _UINT64 in dtypes:
         return _compared_exactly(function, *plans)
-    working = FLOAT32 if dtype == np.float16 else dtype
-    if function is _F.remainder and dtype.kind == "f":
+    inputs = [plan if plan.dtype == working else cast(_widened(plan, common), working) for plan in plans]
+    expression = _expression(function, own, *inputs)
+    return expression if own == result else cast(expression, result)
+
+
+@functools.lru_cache(maxsize=1024)
+def _types_of(function: Function, as_float: bool, *dtypes: DType) -> tuple[DType, DType, DType, DType]:
+    """Return the types that the operands are rounded to, that the function takes and gives, and that is stored."""
+    common = promoted(*dtypes)
+    if (as_float or function in ON_FLOATS) and common.kind in "biu":
+        common = FLOAT32
+    if common.kind not in KINDS[function]:
+        if common.kind == "b":
+            raise TypeError(f"cannot {function.name} booleans. Use &, | or ^, or cast one of them.")
+        raise TypeError(f"{function.name} is not defined for {common}. Cast the operands first.")
+    working = FLOAT32 if common == np.float16 else common
+    if function is _F.remainder and common.kind == "f":
         # Rounding an integer first would change its remainder.
-        working = np.result_type(working, *(plan.dtype for plan in plans))
-    else:
-        plans = [plan if plan.dtype == dtype else _widened(plan, dtype) for plan in plans]
-    inputs = [plan if plan.dtype == working else cast(plan, working) for plan in plans]
+        working = np.result_type(working, *dtypes)
+        return working, working, working, common
     if function in COMPARISONS:
-        return _expression(function, BOOL, *inputs)
-    if function is _F.absolute and dtype.kind == "c":
-        return _expression(function, np.finfo(dtype).dtype, *inputs)
-    return cast(_expression(function, working, *inputs), dtype)
+        return common, working, BOOL, BOOL
+    if function is _F.absolute and common.kind == "c":
+        return common, working, np.finfo(common).dtype, np.finfo(common).dtype
+    return common, working, working, common
 
 
 def where(condition: Plan, chosen: Operand, otherwise: Operand) -> Plan:
@@ -318,17 +326,15 @@ def where(condition: Plan, chosen: Operand, otherwise: Operand) -> Plan:
 
 
 def _as_plans(operands: tuple[Operand, ...]) -> list[Plan]:
+    return [one if isinstance(one, Plan) else _as_constant(one, operands) for one in operands]
+
+
+def _as_constant(value: Any, operands: tuple[Operand, ...]) -> Plan:
     """A Python number is int32 or float32, and keeps all its digits beside a plan of 64 bits."""
-    is_wide = any(isinstance(one, Plan) and one.dtype in (FLOAT64, np.complex128) for one in operands)
-
-    def as_plan(operand: Operand) -> Plan:
-        if isinstance(operand, Plan):
-            return operand
-        if type(operand) is int and -(2**31) <= operand < 2**31:
-            return constant(operand, np.int32)
-        return constant(operand, FLOAT32 if type(operand) is float and not is_wide else None)
-
-    return list(map(as_plan, operands))
+    if type(value) is int and -(2**31) <= value < 2**31:
+        return constant(value, np.int32)
+    is_narrow = type(value) is float and not any(isinstance(one, Plan) and one.dtype.char in "dD" for one in operands)
+    return constant(value, FLOAT32 if is_narrow else None)
 
 
 def _widened(plan: Plan, dtype: DType) -> Plan:
@@ -345,31 +351,38 @@ def _compared_exactly(function: Function, left: Plan, right: Plan) -> Plan:
 
 
 def _expression(function: Function, dtype: DType, *operands: Plan) -> Plan:
-    lengths = {one: one.instructions if isinstance(one, Expression) else 1 for one in operands}
-    length = 1 + sum(map(lengths.__getitem__, operands))
+    length, shapes, layout = 1, operands[0].shapes, ""
+    for operand in operands:
+        length += _length(operand)
+        if operand.shapes is not shapes:
+            shapes = _broadcast(shapes, operand.shapes)
+        if len(operand.layout) > len(layout):
+            layout = operand.layout
     if length > MAX_INSTRUCTIONS:
-        parts = {one: computed(one) if own >= MAX_INSTRUCTIONS // 4 else one for one, own in lengths.items()}
+        parts = {one: computed(one) if _length(one) >= MAX_INSTRUCTIONS // 4 else one for one in operands}
         return _expression(function, dtype, *[parts[one] for one in operands])
-    shapes = functools.reduce(_broadcast, [operand.shapes for operand in operands])
-    layouts = [one.layout for one in operands if one.layout and one.shapes.shape[1] == shapes.shape[1]]
-    return Expression(shapes, dtype, layouts[0] if layouts else "", function, operands, length)
+    return Expression(shapes, dtype, layout if len(layout) == shapes.shape[1] else "", function, operands, length)
+
+
+def _length(plan: Plan) -> int:
+    return plan.instructions if isinstance(plan, Expression) else 1
 
 
 def _broadcast(left: Int64s, right: Int64s) -> Int64s:
-    wide, narrow = (left, right) if left.shape[1] >= right.shape[1] else (right, left)
-    if wide is narrow or (len(narrow) <= len(wide) and not (narrow.size and any_of(narrow != 1))):
+    wide, narrow = (left, right) if left.shape[::-1] >= right.shape[::-1] else (right, left)
+    first = wide.shape[1] - narrow.shape[1]
+    if len(narrow) <= len(wide) and not (narrow.size and any_of((narrow != wide[:, first:]) & (narrow != 1))):
         return wide
     rows = max(len(left), len(right))
     shapes = wide.repeat(rows // len(wide), axis=0)
-    last = shapes[:, wide.shape[1] - narrow.shape[1] :]
-    if any_of(last != narrow):
-        np.copyto(last, narrow, where=last == 1)
-        blame(
-            (last != narrow) & (narrow != 1),
-            lambda sample: (
-                "operands could not be broadcast together with shapes "
-                + " and ".join(str(tuple(one[sample % len(one)].tolist())) for one in (left, right))
-                + "."
-            ),
-        )
+    last = shapes[:, first:]
+    np.copyto(last, narrow, where=last == 1)
+    blame(
+        (last != narrow) & (narrow != 1),
+        lambda sample: (
+            "operands could not be broadcast together with shapes "
+            + " and ".join(str(tuple(one[sample % len(one)].tolist())) for one in (left, right))
+            + "."
+        ),
+    )
     return shapes

@@ -85,9 +85,9 @@ def laplacian(op: Laplacian, images: Plan) -> Plan:
     # Weights of 0 cost nothing, so one box serves all rows.
     box = (int(np.maximum(windows, smoothings).max(initial=1)),) * signals.count
     weights = np.zeros((len(scales) if op.context.varying else 1, *box), np.float32)
-    for row in range(len(weights)):
-        derivatives = _derivatives(tuple(windows[row]), tuple(smoothings[row]), box, op.normalized_kernel)
-        weights[row] = np.tensordot(scales[row], derivatives, 1)
+    for row, window, smoothing, scale in zip(weights, windows.tolist(), smoothings.tolist(), scales, strict=False):
+        derivatives = _derivatives(tuple(window), tuple(smoothing), box, op.normalized_kernel)
+        row.flat = scale @ derivatives.reshape(signals.count, -1)
     if signals.count == 1:
         weights = weights[:, None]
     if frames.counts is None:

@@ -179,7 +179,10 @@ class Batch(Arithmetic):
 
     def take(self, samples: Sequence[int]) -> "Batch":
         """Return some of the samples, without a copy."""
-        batch = Batch.from_samples(list(map(self.samples.__getitem__, samples)), self._layout)
+        chosen = list(map(self.samples.__getitem__, samples))
+        # They are known to be alike, so only the first is checked.
+        batch = Batch.from_samples(chosen[:1], self._layout)
+        batch._size, batch._samples = len(chosen), chosen
         batch.origin = self.origin and self.origin.take(samples)
         return batch
 

@@ -1,5 +1,6 @@
 """Numeric arguments as arrays, with a row for each sample or frame and a column for each axis."""
 
+import functools
 import math
 from typing import Any
 
@@ -40,7 +41,7 @@ class Frames:
         """The number of rows of each sample, unless each has one."""
         if by_frame := [batch for batch in (*context.varying.values(), *more) if batch.layout.startswith("F")]:
             if images is None:
-                self.counts = np.max([batch.shapes[:, 0] for batch in by_frame], axis=0)
+                self.counts = functools.reduce(np.maximum, [batch.shapes[:, 0] for batch in by_frame])
             elif "F" in images.layout:
                 self.counts = images.shapes[:, images.layout.index("F")]
             else:
@@ -105,16 +106,23 @@ class Frames:
         rows: Float64s = np.concatenate(parts, dtype=np.float64)
         return rows.reshape(len(rows), math.prod(rows.shape[1:]))
 
+    def numbers(self, name: str) -> Float64s:
+        """Return an argument that is one number: for each row, or one for all if it does not vary."""
+        if name in self._context.varying:
+            return self.column(name)[:, 0]
+        if not math.isfinite(value := self._context.values[name]):
+            raise ValueError(_NOT_FINITE.format(name))
+        return np.array([value], np.float64)
+
+    def as_plan(self, numbers: npt.NDArray[Any], like: Plan) -> Plan:
+        """Return a number for each row, or one for all, as a plan that broadcasts to `like`."""
+        if self.counts is None or len(numbers) == 1:
+            return per_sample(numbers)
+        positions = (self.counts.cumsum() - self.counts)[:, None] + np.arange(self.counts.max())
+        return along(like, like.layout.index("F"), numbers.take(positions, mode="clip"))
+
 
 def number_of(context: Context, name: str, like: Plan) -> Plan:
     """Return a finite argument as a plan of float64 that broadcasts to `like`: for each frame, sample, or all."""
-    if name not in context.varying:
-        if not math.isfinite(value := context.values[name]):
-            raise ValueError(_NOT_FINITE.format(name))
-        return per_sample([value], np.float64)
     frames = Frames(context, like)
-    values, counts = frames.column(name)[:, 0], frames.counts
-    if counts is None:
-        return per_sample(values)
-    positions = (counts.cumsum() - counts)[:, None] + np.arange(counts.max())
-    return along(like, like.layout.index("F"), values.take(positions, mode="clip"))
+    return frames.as_plan(frames.numbers(name), like)

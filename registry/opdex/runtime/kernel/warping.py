@@ -1,5 +1,6 @@
 """The primitive that takes each pixel from some point of the input: where a matrix or two maps of coordinates say."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -120,11 +121,17 @@ def _fills(values: npt.NDArray[np.float64], channels: Int64s, dtype: DType) -> n
     """Return a value for each channel, converted as by `cast`."""
     if (count := len(values)) != 1:
         blame(channels != count, lambda at: f"there are {count} fill values, but {channels[at]} channels.")
+    return _converted(np.asarray(values, np.float64).tobytes(), dtype, max(int(channels.max()), 1))
+
+
+@functools.lru_cache(maxsize=64)
+def _converted(floats: bytes, dtype: DType, count: int) -> npt.NDArray[Any]:
+    values = np.frombuffer(floats)
     if dtype.kind != "f":
         limits = np.iinfo(dtype)
         values = np.where(np.isnan(values), 0, values + np.copysign(0.5, values)).clip(limits.min, limits.max)
     with np.errstate(over="ignore"):
-        return np.resize(values.astype(dtype), max(channels.max(), 1))
+        return np.resize(values.astype(dtype), count)
 
 
 @lower.register

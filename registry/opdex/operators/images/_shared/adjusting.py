@@ -1,8 +1,12 @@
 """What `brightness`, `contrast` and `brightness_contrast` share."""
 
+import numpy as np
+import numpy.typing as npt
+
 from opdex import types
 from opdex.runtime import kernel
 from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
 
 from ..._shared.dtypes import white_of
@@ -36,17 +40,16 @@ class AdjustingContrast(Adjusting):
     )
 
 
+@np.errstate(all="ignore")
 def adjust(op: Adjusting, images: Plan) -> Plan:
     """The plan of all three. An argument that an operator lacks changes nothing."""
+    frames = Frames(op.context, images)
 
-    def number(name: str, otherwise: float) -> Plan:
-        if op.context.values.get(name) is None:
-            return kernel.constant(otherwise, types.FLOAT)
-        return kernel.cast(kernel.number_of(op.context, name, images), types.FLOAT)
+    def numbers(name: str, otherwise: float) -> npt.NDArray[np.float32]:
+        return np.array([otherwise] if op.context.values.get(name) is None else frames.numbers(name), np.float32)
 
     dtype = images.dtype if op.dtype is None else op.dtype
-    white = float(white_of(dtype))
-    center = number("contrast_center", 0.5 if images.dtype.kind == "f" else (white_of(images.dtype) + 1) / 2)
-    brightness, contrast = number("brightness", 1), number("contrast", 1)
-    offset = number("brightness_shift", 0) * white + brightness * (center - contrast * center)
-    return kernel.cast(images * (brightness * contrast) + offset, dtype)
+    center = numbers("contrast_center", 0.5 if images.dtype.kind == "f" else (white_of(images.dtype) + 1) / 2)
+    brightness, contrast = numbers("brightness", 1), numbers("contrast", 1)
+    offset = numbers("brightness_shift", 0) * white_of(dtype) + brightness * (center - contrast * center)
+    return kernel.cast(images * frames.as_plan(brightness * contrast, images) + frames.as_plan(offset, images), dtype)

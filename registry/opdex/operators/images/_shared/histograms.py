@@ -17,5 +17,6 @@ def level_tables(planes: Plan, rows: int = 1, columns: int = 1, clip_limit: floa
     """
     count, heights, widths, channels = planes.shapes.T
     blame((heights + rows) * (widths + columns) >= MAX_PIXELS, lambda _: "an image must have fewer than 2**31 pixels.")
-    shapes = np.column_stack(np.broadcast_arrays(count * (heights * widths > 0), channels, rows, columns, _LEVELS))
+    shapes = np.array([(0, 0, rows, columns, _LEVELS)]).repeat(len(count), axis=0)
+    shapes[:, 0], shapes[:, 1] = count * (heights * widths > 0), channels
     return Native(shapes, types.UINT8, "", Work(_FIND_LEVELS, (planes, -1.0 if clip_limit is None else clip_limit)))

@@ -55,8 +55,7 @@ def _paste(
     """The pieces of one move are copied in any order, so regions that overlap each get a move of their own."""
     own, frames = list(range(len(output))), stretches.shape[1]
     layers = [
-        [each if picks == own else Batch.from_samples([each.samples[pick] for pick in picks])] * frames
-        for each, picks in zip(sources, samples, strict=True)
+        [each if picks == own else each.take(picks)] * frames for each, picks in zip(sources, samples, strict=True)
     ]
     moves = [([*itertools.chain(*layers)], stretches)] if are_apart else zip(layers, stretches, strict=True)
     for batches, table in moves:

@@ -91,7 +91,8 @@ def as_plan(frames: Frames, maps: Float64s) -> Plan:
     """Return the maps in float32, with an axis F if there is one for each frame."""
     if frames.counts is None:
         return kernel.per_sample(maps, np.float32).with_layout("**")
-    shapes = np.column_stack(np.broadcast_arrays(frames.counts, *maps.shape[1:]))
+    shapes = np.array([maps.shape]).repeat(len(frames.counts), axis=0)
+    shapes[:, 0] = frames.counts
     offsets = (frames.counts.cumsum() - frames.counts) * math.prod(maps.shape[1:])
     return kernel.known(Batch.from_buffer(maps.astype(np.float32).ravel(), shapes, offsets, "F**"))
 

@@ -85,21 +85,30 @@ PyThreadState* new_thread_state() {
   return PyThreadState_New(PyInterpreterState_Main());
 }
 
+// A cheap loop keeps the GIL, so it must not wait for the pool.
+void run_loop(int64 count, int threads, void (*task)(void*, int64), void* state) {
+  if (threads > 1 || !PyGILState_Check()) return pool::run(count, threads, task, state);
+  for (int64 place = 0; place < count; ++place) task(state, place);
+}
+
+void call_with_gil(void* function, int64) {
+  PyThreadState* const own = PyGILState_GetThisThreadState();
+  PyThreadState* const state = own ? own : new_thread_state();
+  if (!state) return;
+  park_at_exit([&] {
+    PyEval_RestoreThread(state);
+    PyObject* result = PyObject_CallNoArgs(static_cast<PyObject*>(function));
+    result ? Py_DECREF(result) : PyErr_WriteUnraisable(static_cast<PyObject*>(function));
+    if (own) return void(PyEval_SaveThread());
+    PyThreadState_Clear(state);
+    PyThreadState_DeleteCurrent();
+  });
+}
+
 // `function` catches its own exceptions.
 void call_on_threads(py::handle function, int threads) {
-  parallel_for(threads, threads, kCostly, [&](int64) {
-    PyThreadState* const own = PyGILState_GetThisThreadState();
-    PyThreadState* const state = own ? own : new_thread_state();
-    if (!state) return;
-    park_at_exit([&] {
-      PyEval_RestoreThread(state);
-      PyObject* result = PyObject_CallNoArgs(function.ptr());
-      result ? Py_DECREF(result) : PyErr_WriteUnraisable(function.ptr());
-      if (own) return void(PyEval_SaveThread());
-      PyThreadState_Clear(state);
-      PyThreadState_DeleteCurrent();
-    });
-  });
+  const WithoutGil released;
+  pool::run_blocking(threads, threads, call_with_gil, function.ptr());
 }
 
 // Copies the samples of a CPU batch to an address, one after the other.
@@ -152,14 +161,15 @@ PYBIND11_MODULE(core, module) {
   pthread_atfork([] { joining_python.lock(); }, unlock, unlock);
   const auto glue = py::module_::import("opdex.runtime.kernel.glue");
   const auto kept = [&](const char* name) { return py::object(glue.attr(name)).release().ptr(); };
-  detail::core = new detail::Core{&pool::run,           kept("Batch"),         kept("SampleError"),
-                                  kept("NUMPY_DTYPES"), kept("describe_call"), kept("new_dense"),
-                                  kept("new_ragged"),   kept("pack_arguments")};
+  detail::core = new detail::Core{
+      &run_loop,         kept("Batch"),      kept("SampleError"),   kept("NUMPY_DTYPES"), kept("describe_call"),
+      kept("new_dense"), kept("new_ragged"), kept("pack_arguments")};
   module.attr("api") = py::capsule(detail::core, detail::kCoreCapsule);
   module.def("call_on_threads", &call_on_threads);
   py::class_<pool::Budget, std::shared_ptr<pool::Budget>>(module, "Budget")
       .def(py::init<int>())
       .def("join", &pool::join);
+  module.def("seconds_in_jobs", &pool::seconds_in_jobs);
   module.def("release_threads", [] {
     const WithoutGil released;
     pool::release();

@@ -18,6 +18,9 @@ using Lock = std::unique_lock<std::mutex>;
 constexpr auto kSpin = std::chrono::microseconds(30);
 // A thread that finds no work for this long ends, so a forgotten pipeline leaves none behind.
 constexpr auto kIdle = std::chrono::milliseconds(200);
+// A job gets this long before it waits for earlier steps. So a step gets through its short jobs, and through the wait
+// for the GIL after each, while the long job of an earlier step keeps the threads busy.
+constexpr auto kBrief = std::chrono::milliseconds(1);
 
 template <class Condition>
 void spin_until(Condition condition) {
@@ -26,21 +29,31 @@ void spin_until(Condition condition) {
 }
 
 thread_local std::shared_ptr<Budget> own_budget;
+thread_local int64 own_step = 0;
+thread_local Clock::duration time_in_jobs{};
 
 struct Job {
   void (*task)(void*, int64);
   void* state;
   int64 count;
-  Budget* budget;
+  bool may_block;
+  Budget* budget = own_budget.get();
+  int64 step = own_step;
+  Clock::time_point start = Clock::now();
   std::atomic<int64> next{0};
   // Changed only under the pool's mutex.
   std::atomic<int> helpers{0};
   std::condition_variable finished{};
 
   void work(bool is_helper) {
-    if (budget) ++budget->working;
+    const bool is_listed = !is_helper && !may_block;
+    if (budget) {
+      const Lock lock(budget->mutex);
+      ++budget->working;
+      if (is_listed) budget->steps.push_back(step);
+    }
     while (true) {
-      if (is_helper && budget && budget->working > budget->threads) step_aside();
+      if (budget && budget->working > budget->threads) is_helper ? wait_for_room() : wait_for_earlier_steps();
       const int64 place = next.fetch_add(1, std::memory_order_relaxed);
       if (place >= count) break;
       task(state, place);
@@ -48,13 +61,25 @@ struct Job {
     if (!budget) return;
     const Lock lock(budget->mutex);
     --budget->working;
+    if (is_listed) budget->steps.erase(std::find(budget->steps.begin(), budget->steps.end(), step));
     budget->changed.notify_all();
   }
 
-  void step_aside() {
+  void wait_for_room() {
+    step_aside([&] { return budget->working < budget->threads; });
+  }
+
+  void wait_for_earlier_steps() {
+    if (Clock::now() < start + kBrief) return;
+    const auto is_earlier = [&](int64 other) { return other < step; };
+    step_aside([&] { return std::count_if(budget->steps.begin(), budget->steps.end(), is_earlier) < budget->threads; });
+  }
+
+  template <class Condition>
+  void step_aside(Condition may_go_on) {
     Lock lock(budget->mutex);
     --budget->working;
-    budget->changed.wait(lock, [&] { return budget->working < budget->threads || next >= count; });
+    budget->changed.wait(lock, [&] { return may_go_on() || next >= count; });
     ++budget->working;
   }
 };
@@ -159,18 +184,27 @@ class Pool {
 // Never destroyed, since its threads may outlive main(). A forked child has none of them, and starts afresh.
 Pool* shared = (pthread_atfork(nullptr, nullptr, [] { shared = new Pool, own_budget = nullptr; }), new Pool);
 
+void run(Job&& job, int threads) {
+  const int64 helpers = lesser<int64>(threads, job.count) - 1;
+  helpers > 0 ? shared->run(job, int(helpers)) : job.work(false);
+}
+
 }  // namespace
 
 void run(int64 count, int threads, void (*task)(void*, int64), void* state) {
-  if (const int64 helpers = lesser<int64>(threads, count) - 1; helpers > 0) {
-    Job job{task, state, count, own_budget.get()};
-    shared->run(job, int(helpers));
-  } else {
-    for (int64 place = 0; place < count; ++place) task(state, place);
-  }
+  const auto start = Clock::now();
+  const auto before = time_in_jobs;  // A task may run a job of its own.
+  run({task, state, count, false}, threads);
+  time_in_jobs = before + (Clock::now() - start);
 }
 
-void join(std::shared_ptr<Budget> budget) { own_budget = std::move(budget); }
+void run_blocking(int64 count, int threads, void (*task)(void*, int64), void* state) {
+  run({task, state, count, true}, threads);
+}
+
+double seconds_in_jobs() { return std::chrono::duration<double>(time_in_jobs).count(); }
+
+void join(std::shared_ptr<Budget> budget, int64 step) { own_budget = std::move(budget), own_step = step; }
 
 void release() { shared->release(); }
 

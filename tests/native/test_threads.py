@@ -78,7 +78,7 @@ def test_callers_that_share_a_budget_get_helpers_only_while_it_has_room():
     def idents():
         return set(threads.parallel_map(lambda _: (time.sleep(0.002), threading.get_ident())[1], 20, 3))
 
-    with ThreadPoolExecutor(2, initializer=join_budget) as callers:
+    with ThreadPoolExecutor(2, initializer=join_budget, initargs=(0,)) as callers:
         first = callers.submit(threads.parallel_map, lambda _: (all_busy.wait(30), may_end.wait(30)), 3, 3)
         all_busy.wait(30)
         assert len(callers.submit(idents).result()) == 1

@@ -27,9 +27,12 @@ def release() -> None:
         core.release_threads()
 
 
-def shared_budget(threads: int) -> Callable[[], None]:
-    """Return a function for some threads to call. Their jobs then keep at most `threads` threads busy between them."""
-    join: Callable[[], None] = _native.core.Budget(threads).join if _native.IS_BUILT else lambda: None
+def shared_budget(threads: int) -> Callable[[int], None]:
+    """Return a function for some threads to call, each with the number of its step.
+
+    Their jobs then keep at most `threads` threads busy between them, and the earliest steps go first.
+    """
+    join: Callable[[int], None] = _native.core.Budget(threads).join if _native.IS_BUILT else lambda step: None
     return join
 
 

@@ -1,5 +1,6 @@
 """Making results ahead of time, on threads that exist only while there is work."""
 
+import math
 import queue
 import threading
 import time
@@ -15,20 +16,26 @@ IDLE_SECONDS = 0.2
 # A slow task brings in more threads, and a quick one sends them away: they would only compete for the GIL.
 SLOW_SECONDS = 0.008
 _QUICK_SECONDS = 0.004
+# A consumer that computes for this long between two results may hold the GIL, for which a task then often waits.
+BUSY_SECONDS = 0.004
 MAX_DEPTH = 65536
 
 
 class Prefetcher(Generic[Task, Result]):
     """Calls `produce` on each task, and gives the results in the tasks' order.
 
-    Tasks start in order, on up to `threads` threads, each of which first calls `prepare_thread`. With no threads, a
-    task runs when its result is needed.
+    Tasks start in order, on up to `threads` threads, or `threads_if_busy` beside a busy consumer. A thread first calls
+    `announce` with the task's number. With no threads, a task runs when its result is needed.
     """
 
-    def __init__(self, produce: Callable[[Task], Result], threads: int, prepare_thread: Callable[[], None]) -> None:
+    def __init__(
+        self, produce: Callable[[Task], Result], announce: Callable[[int], None], threads: int, threads_if_busy: int
+    ) -> None:
         self._produce = produce
-        self._prepare_thread = prepare_thread
-        self._most_threads = threads
+        self._announce = announce
+        self._most_threads, self._most_threads_if_busy = threads, threads_if_busy
+        self._is_slow = False
+        self._consumer_time = math.inf
         self._tasks: queue.SimpleQueue[tuple[int, Task] | None] = queue.SimpleQueue()
         self._results: queue.SimpleQueue[tuple[int, Result | BaseException] | None] = queue.SimpleQueue()
         self._received: dict[int, Result | BaseException] = {}
@@ -39,6 +46,10 @@ class Prefetcher(Generic[Task, Result]):
         self._is_stopped = False
 
     def submit(self, task: Task) -> None:
+        if self._is_slow:
+            before, self._consumer_time = self._consumer_time, time.thread_time()
+            is_busy = self._consumer_time - before > BUSY_SECONDS
+            self._wanted = self._most_threads_if_busy if is_busy else self._most_threads
         with self._lock:
             self._tasks.put((self._submitted, task))
             self._submitted += 1
@@ -89,7 +100,6 @@ class Prefetcher(Generic[Task, Result]):
                 self._received[numbered[0]] = error
 
     def _work(self) -> None:
-        self._prepare_thread()
         # A task that has left the queue is always run, because the next one may be waiting for it.
         while not self._is_stopped:
             try:
@@ -100,6 +110,7 @@ class Prefetcher(Generic[Task, Result]):
                 continue
             if numbered is None:
                 return
+            self._announce(numbered[0])
             start = time.perf_counter()
             try:
                 self._results.put((numbered[0], self._produce(numbered[1])))
@@ -108,11 +119,11 @@ class Prefetcher(Generic[Task, Result]):
             del numbered  # Or the consumer would have to copy an output that a source gave.
             seconds = time.perf_counter() - start
             if seconds > SLOW_SECONDS:
-                self._wanted = self._most_threads
+                self._is_slow = True
             elif seconds < _QUICK_SECONDS:
-                self._wanted = 1
-                if self._working > 1 and self._leaves():
-                    return
+                self._is_slow, self._wanted, self._consumer_time = False, 1, math.inf
+            if self._working > self._wanted and self._leaves():
+                return
 
     def _leaves(self) -> bool:
         """Count this thread out, unless a task needs it."""

@@ -26,8 +26,8 @@ class StepQueue:
         self._steps = steps
         self._fetch = fetch
         self._depth = depth
-        self._prefetcher = Prefetcher(stepper.run, at_once, threads.shared_budget(program.threads))
-        self._takes_turns = at_once > 1 and bool(program.serial_nodes)
+        self._prefetcher = Prefetcher(stepper.run, threads.shared_budget(program.threads), at_once, min(depth + 1, MAX_STEPS_AT_ONCE))
+        self._takes_turns = depth > 0 and bool(program.serial_nodes)
         self._last_turn: Turn | None = None
         self._submitted: deque[Step] = deque()
         self._unfetched = next(steps, None)

@@ -87,6 +87,18 @@ def test_callers_that_share_a_budget_get_helpers_only_while_it_has_room():
         assert (len(first.result()), len(set(waiting.result()))) == (3, 3)
 
 
+def test_a_step_may_wait_in_python_for_the_native_job_of_a_later_one():
+    join_budget, image = threads.shared_budget(1), np.zeros((2000, 2000, 3), np.uint8)
+
+    def later_step():
+        join_budget(1)
+        return len(dynamic.gaussian_blur(dynamic.batch([image] * 4, layout="HWC"), sigma=3))
+
+    with ThreadPoolExecutor(1) as later, ThreadPoolExecutor(1, initializer=join_budget, initargs=(0,)) as earlier:
+        step = earlier.submit(threads.parallel_map, lambda _: later.submit(later_step).result(30), 1, 1)
+        assert step.result() == [4]
+
+
 def test_native_jobs_of_several_callers_do_not_mix():
     def job(number):
         image = np.full((600, 700, 3), number, np.uint8)

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from opdex import OperatorError, fn
-from opdex.runtime.execution import prefetch
+from opdex.runtime.execution import pace
 from tests.runtime.demo import Numbers, failing_on, pipeline_of, take
 
 
 @pytest.fixture(autouse=True)
 def every_step_is_slow(monkeypatch):
-    monkeypatch.setattr(prefetch, "SLOW_SECONDS", -1)
+    monkeypatch.setattr(pace, "SLOW_SECONDS", -1)
 
 
 def dawdle(op, x):
@@ -39,6 +39,12 @@ def test_a_step_starts_while_the_one_before_is_running_and_comes_after_it(monkey
     numbers = fn.demo.parallel_spy(fn.demo.count(samples=9), call=waiting_for_the_next(4))
     pipeline = pipeline_of(numbers, batch_size=1, num_threads=2, on_error=on_error)
     assert (take(pipeline, 9), pipeline.skipped) == ([[number] for number in range(9)], [])
+
+
+def test_beside_a_busy_consumer_steps_overlap_even_on_one_thread(monkeypatch):
+    monkeypatch.setattr(pace, "BUSY_SECONDS", -1)
+    numbers = fn.demo.parallel_spy(fn.demo.count(samples=9), call=waiting_for_the_next(4))
+    assert take(pipeline_of(numbers, batch_size=1, num_threads=1), 9) == [[number] for number in range(9)]
 
 
 @pytest.mark.parametrize(("on_error", "bad"), [("raise", ()), ("raise", (6, 13)), ("skip", (1, 6, 7, 12, 13, 14))])

@@ -1,11 +1,14 @@
 """Making results ahead of time, on threads that exist only while there is work."""
 
-import math
+import contextvars
 import queue
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
+
+from .pace import Pace
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -13,47 +16,38 @@ Result = TypeVar("Result")
 # A thread that waits this long for the consumer ends, and a new one starts when the consumer is back. So nothing
 # outlives an interrupted or forgotten pipeline, even one that its own callbacks keep alive.
 IDLE_SECONDS = 0.2
-# A slow task brings in more threads, and a quick one sends them away: they would only compete for the GIL.
-SLOW_SECONDS = 0.008
-_QUICK_SECONDS = 0.004
-# A consumer that computes for this long between two results may hold the GIL, for which a task then often waits.
-BUSY_SECONDS = 0.004
 MAX_DEPTH = 65536
 
 
 class Prefetcher(Generic[Task, Result]):
     """Calls `produce` on each task, and gives the results in the tasks' order.
 
-    Tasks start in order, on up to `threads` threads, or `threads_if_busy` beside a busy consumer. A thread first calls
-    `announce` with the task's number. With no threads, a task runs when its result is needed.
+    Tasks start in order, on the threads that `pace` asks for. Such a thread first calls `announce` with the task's
+    number.
     """
 
-    def __init__(
-        self, produce: Callable[[Task], Result], announce: Callable[[int], None], threads: int, threads_if_busy: int
-    ) -> None:
+    def __init__(self, produce: Callable[[Task], Result], announce: Callable[[int], None], pace: Pace) -> None:
         self._produce = produce
         self._announce = announce
-        self._most_threads, self._most_threads_if_busy = threads, threads_if_busy
-        self._is_slow = False
-        self._consumer_time = math.inf
+        self._pace = pace
         self._tasks: queue.SimpleQueue[tuple[int, Task] | None] = queue.SimpleQueue()
+        self._kept: deque[tuple[int, Task]] = deque()
+        """The latest tasks, while they are left to the consumer."""
         self._results: queue.SimpleQueue[tuple[int, Result | BaseException] | None] = queue.SimpleQueue()
         self._received: dict[int, Result | BaseException] = {}
         self._submitted = self._taken = 0
         self._lock = threading.Lock()
         self._threads: list[threading.Thread] = []
-        self._working, self._wanted = 0, min(threads, 1)
+        self._working = 0
         self._is_stopped = False
 
     def submit(self, task: Task) -> None:
-        if self._is_slow:
-            before, self._consumer_time = self._consumer_time, time.thread_time()
-            is_busy = self._consumer_time - before > BUSY_SECONDS
-            self._wanted = self._most_threads_if_busy if is_busy else self._most_threads
         with self._lock:
-            self._tasks.put((self._submitted, task))
+            self._kept.append((self._submitted, task))
             self._submitted += 1
-            if self._working < self._wanted:
+            if not self._pace.consumer_helps:
+                self._hand_over()
+            if self._working < self._pace.threads:
                 thread = threading.Thread(target=self._work, name="opdex-prefetch", daemon=True)
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
                 thread.start()
@@ -61,9 +55,12 @@ class Prefetcher(Generic[Task, Result]):
 
     def peek(self, ahead: int) -> Result | BaseException:
         """Wait for a task, counted from the oldest that is not taken. Return its result, or what `produce` raised."""
-        while self._taken + ahead not in self._received:
-            self._receive()
-        return self._received[self._taken + ahead]
+        number = self._taken + ahead
+        self._pace.note_arrival()
+        while number not in self._received:
+            self._receive(number)
+        self._pace.note_departure()
+        return self._received[number]
 
     def take(self) -> Result:
         """Return the result of the oldest task, or raise its error. `peek` must have waited for it."""
@@ -87,17 +84,33 @@ class Prefetcher(Generic[Task, Result]):
             for thread in filter(threading.Thread.is_alive, self._threads):
                 thread.join(patience)
 
-    def _receive(self) -> None:
+    def _receive(self, wanted: int) -> None:
         if self._is_stopped:
             raise RuntimeError("The pipeline was closed or restarted while it was being read.")
-        if self._most_threads:
-            if received := self._results.get():
-                self._received[received[0]] = received[1]
-        elif numbered := self._tasks.get():
-            try:
-                self._received[numbered[0]] = self._produce(numbered[1])
-            except Exception as error:
-                self._received[numbered[0]] = error
+        with self._lock:
+            if not self._pace.consumer_helps:
+                self._hand_over()
+            numbered = self._kept.popleft() if self._kept and self._kept[0][0] <= wanted else None
+        if numbered:
+            # In a thread's place, it has none of the consumer's settings either, such as those of `np.errstate`.
+            context = contextvars.Context() if self._pace.threads else contextvars.copy_context()
+            self._received[numbered[0]] = context.run(self._outcome, numbered[1], Exception)
+        elif received := self._results.get():
+            self._received[received[0]] = received[1]
+
+    def _hand_over(self) -> None:
+        """Give the kept tasks to the threads. The caller holds the lock."""
+        while self._kept:
+            self._tasks.put(self._kept.popleft())
+
+    def _outcome(self, task: Task, caught: type[BaseException]) -> Result | BaseException:
+        start = time.perf_counter()
+        try:
+            return self._produce(task)
+        except caught as error:
+            return error
+        finally:
+            self._pace.note_task(time.perf_counter() - start)
 
     def _work(self) -> None:
         # A task that has left the queue is always run, because the next one may be waiting for it.
@@ -111,24 +124,16 @@ class Prefetcher(Generic[Task, Result]):
             if numbered is None:
                 return
             self._announce(numbered[0])
-            start = time.perf_counter()
-            try:
-                self._results.put((numbered[0], self._produce(numbered[1])))
-            except BaseException as error:
-                self._results.put((numbered[0], error))
+            self._results.put((numbered[0], self._outcome(numbered[1], BaseException)))
             del numbered  # Or the consumer would have to copy an output that a source gave.
-            seconds = time.perf_counter() - start
-            if seconds > SLOW_SECONDS:
-                self._is_slow = True
-            elif seconds < _QUICK_SECONDS:
-                self._is_slow, self._wanted, self._consumer_time = False, 1, math.inf
-            if self._working > self._wanted and self._leaves():
+            if self._working > self._pace.threads and self._leaves():
                 return
 
     def _leaves(self) -> bool:
-        """Count this thread out, unless a task needs it."""
+        """Count this thread out, unless a task needs it. The consumer may not be back for those that it kept."""
         with self._lock:
-            if self._working <= self._wanted and not self._tasks.empty():
+            self._hand_over()
+            if self._working <= self._pace.threads and not self._tasks.empty():
                 return False
             self._working -= 1
             return True

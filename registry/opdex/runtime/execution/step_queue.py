@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from ..device import threads
 from ..sampling.epochs import Step
+from .pace import Pace
 from .prefetch import Prefetcher
 from .stepping import Stepper
 from .steps import FetchedStep, StepOutputs
@@ -21,12 +22,16 @@ class StepQueue:
         self, steps: Iterator[Step], fetch: Callable[[Step], FetchedStep], stepper: Stepper, depth: int
     ) -> None:
         program = stepper.program
-        at_once = min(depth, program.threads, MAX_STEPS_AT_ONCE)
+        # Serial nodes may be users' code, which must not see the settings of the consumer's thread only at times.
+        may_help = depth > 0 and not program.serial_nodes and not program.uses_gpu
+        pace = Pace(
+            min(depth, program.threads, MAX_STEPS_AT_ONCE), min(depth and depth + 1, MAX_STEPS_AT_ONCE), may_help
+        )
         self.stepper = stepper
         self._steps = steps
         self._fetch = fetch
         self._depth = depth
-        self._prefetcher = Prefetcher(stepper.run, threads.shared_budget(program.threads), at_once, min(depth + 1, MAX_STEPS_AT_ONCE))
+        self._prefetcher = Prefetcher(stepper.run, threads.shared_budget(program.threads), pace)
         self._takes_turns = depth > 0 and bool(program.serial_nodes)
         self._last_turn: Turn | None = None
         self._submitted: deque[Step] = deque()

@@ -47,11 +47,16 @@ MovePlan addressed(const Batch& output, const py::list& objects, Table<Stretch> 
 void move(int threads, const Batch& output, const py::list& sources, Table<Stretch> stretches, Table<Padding> padding,
           Table<double> fills) {
   const MovePlan plan = addressed(output, sources, stretches, padding[0], fills);
-  const int64 count = plan.moves.size();
+  const int64 count = plan.moves.size(), joined = sources.size(), groups = ceil_div(count, joined);
   if (count == 0) return;
-  // Few large moves are cut up, so that every thread has work.
-  const int64 parts = std::clamp<int64>(plan.bytes / count / (4 * kInlineBytes), 1, ceil_div(4 * threads, count));
-  parallel_for(count * parts, threads, plan.bytes, [&](int64 task) { plan.run(task / parts, task % parts, parts); });
+  // Few large moves are cut up, so that every thread has work. Those of a join may share cache lines of the target, so
+  // they always are, and take turns.
+  const int64 most = joined > 1 ? kHighest<int64> : ceil_div(4 * threads, count);
+  const int64 parts = std::clamp<int64>(plan.bytes / groups / (4 * kInlineBytes), 1, most);
+  parallel_for(groups * parts, threads, plan.bytes, [&](int64 task) {
+    for (int64 first = task / parts * joined, place = first; place < lesser(first + joined, count); ++place)
+      plan.run(place, task % parts, parts);
+  });
 }
 
 py::tuple prepare_move(const Batch& output, const py::list& sources, Table<Stretch> stretches, Table<Padding> padding,

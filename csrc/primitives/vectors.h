@@ -46,22 +46,23 @@ inline int widest_lanes() {
 #endif
 }
 
+// Each makes its own copy of the body, which then lives in registers. Passing one would stall on the caller's stores.
 namespace detail {
 
 template <class Body>
-__attribute__((flatten, noinline)) auto with_128_bits(Body body) {
-  return body(std::integral_constant<int, 4>());
+__attribute__((flatten, noinline)) auto with_128_bits(const Body& body) {
+  return Body(body)(std::integral_constant<int, 4>());
 }
 
 #ifdef OPDEX_AVX2
 template <class Body>
-OPDEX_AVX2 __attribute__((flatten)) auto with_avx2(Body body) {
-  return body(std::integral_constant<int, 8>());
+OPDEX_AVX2 __attribute__((flatten)) auto with_avx2(const Body& body) {
+  return Body(body)(std::integral_constant<int, 8>());
 }
 
 template <class Body>
-OPDEX_AVX512 __attribute__((flatten)) auto with_avx512(Body body) {
-  return body(std::integral_constant<int, 16>());
+OPDEX_AVX512 __attribute__((flatten)) auto with_avx512(const Body& body) {
+  return Body(body)(std::integral_constant<int, 16>());
 }
 #endif
 
@@ -71,12 +72,19 @@ OPDEX_AVX512 __attribute__((flatten)) auto with_avx512(Body body) {
 // it calls, and so are its plain loops. Capture by value: a store of bytes might change what a reference points to.
 // GCC takes two comparisons that are joined by & or | apart lane by lane, so use each in a ?: of its own.
 template <class Body>
-auto vectorized(Body body) {
+auto vectorized(const Body& body) {
 #ifdef OPDEX_AVX2
   if (widest_lanes() == 16) return detail::with_avx512(body);
   if (widest_lanes() == 8) return detail::with_avx2(body);
 #endif
   return detail::with_128_bits(body);
+}
+
+// Calls visit(first) for groups that cover `count` places, which are at least one group. The last group overlaps the
+// one before it.
+template <class Visit>
+OPDEX_INLINE void each_overlapping(int64 count, int64 group, Visit visit) {
+  for (int64 next = 0; next < count; next += group) visit(lesser(next, count - group));
 }
 
 // These two take any address.
@@ -139,6 +147,40 @@ OPDEX_AVX2 inline auto packed(Vector<int32, 8> a, Vector<int32, 8> b, Vector<int
 OPDEX_AVX512 inline auto packed(Vector<int32, 16> a, Vector<int32, 16> b, Vector<int32, 16> c, Vector<int32, 16> d) {
   return Vector<uint8, 64>(
       _mm512_packus_epi16(_mm512_packs_epi32(__m512i(a), __m512i(b)), _mm512_packs_epi32(__m512i(c), __m512i(d))));
+}
+#endif
+
+// Converts between floats and the bits of float16.
+template <class V>
+OPDEX_INLINE auto halves_converted(V values) {
+  constexpr bool are_floats = sizeof values[0] == 4;
+  Vector<std::conditional_t<are_floats, uint16, float>, kLanesOf<V>> results;
+  for (int lane = 0; lane < kLanesOf<V>; ++lane)
+    results[lane] = are_floats ? convert<float16>(values[lane]).bits : convert<float>(float16{uint16(values[lane])});
+  return results;
+}
+
+// Byte i of the target becomes byte picks[i] of the source. Only with 64 bytes does it keep to those that the bits of
+// `read` and `written` mark.
+template <class V>
+OPDEX_INLINE void copy_picked(const char* source, uint64 read, V picks, char* target, uint64 written) {
+#ifdef __clang__
+  for (int lane = 0; lane < kLanesOf<V>; ++lane) target[lane] = source[picks[lane]];
+#else
+  store(target, __builtin_shuffle(load<V>(source), picks));
+#endif
+}
+
+#ifdef OPDEX_AVX2
+OPDEX_AVX2 inline auto halves_converted(Vector<float, 8> floats) { return _mm256_cvtps_ph(floats, 0); }
+OPDEX_AVX2 inline auto halves_converted(Vector<uint16, 8> bits) { return _mm256_cvtph_ps(__m128i(bits)); }
+OPDEX_AVX512 inline auto halves_converted(Vector<float, 16> floats) { return _mm512_maskz_cvtps_ph(-1, floats, 0); }
+OPDEX_AVX512 inline auto halves_converted(Vector<uint16, 16> bits) { return _mm512_maskz_cvtph_ps(-1, __m256i(bits)); }
+
+OPDEX_AVX512 inline void copy_picked(const char* source, uint64 read, Vector<int8, 64> picks, char* target,
+                                     uint64 written) {
+  _mm512_mask_storeu_epi8(target, written,
+                          __m512i(__builtin_shuffle(decltype(picks)(_mm512_maskz_loadu_epi8(read, source)), picks)));
 }
 #endif
 

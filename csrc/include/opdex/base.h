@@ -142,10 +142,10 @@ OPDEX_INLINE float16 to_half(float value) {
 }
 
 // Rounding twice could land on a tie that is none. An odd last bit on the way keeps the inexactness in sight.
-OPDEX_INLINE float16 to_half(double value) {
+OPDEX_INLINE float on_way_to_half(double value) {
   const float rounded = float(value);
   const uint32 went_outward = value < 0 ? rounded < value : rounded > value;
-  return to_half(bit_cast<float>((bit_cast<uint32>(rounded) - went_outward) | uint32(rounded != value)));
+  return bit_cast<float>((bit_cast<uint32>(rounded) - went_outward) | uint32(rounded != value));
 }
 
 template <class Out, class In>
@@ -173,7 +173,7 @@ OPDEX_INLINE Out convert(In value) {
   } else if constexpr (kSame<In, float16>) {
     return convert<Out>(detail::from_half(value));
   } else if constexpr (kSame<Out, float16>) {
-    return kSame<In, double> ? detail::to_half(double(value)) : detail::to_half(float(value));
+    return detail::to_half(kSame<In, double> ? detail::on_way_to_half(double(value)) : float(value));
   } else if constexpr (kSame<Out, bool> && kIsFloat<In>) {
     return !(value > In(-0.5) && value < In(0.5));
   } else if constexpr (kSame<Out, bool> || kSame<In, bool> || kIsFloat<Out>) {

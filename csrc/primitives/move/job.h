@@ -57,9 +57,7 @@ struct Move {
   int32 fill_axis;
   Border border;
   bool is_swapped, is_unaligned, is_padded;
-  // The source is contiguous along the last axis but one, and the target along the last.
-  bool is_transposed;
-  // For the GPU.
+  // For the GPU. With tiles, the source is contiguous along the last axis but one, and the target along the last.
   bool goes_in_tiles;
   int64 blocks;
 };

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "move.h"
 
 namespace opdex {
@@ -22,9 +24,13 @@ void set_reciprocal(MoveAxis& axis) {
 MoveLaunch MovePlan::prepare_launch() {
   MoveLaunch launch{moves[0].source_dtype};
   for (Move& move : moves) {
-    MoveAxis* own = axes.data() + move.first_axis;
-    move.goes_in_tiles =
-        move.is_transposed && lesser(own[move.ndim - 1].extent, own[move.ndim - 2].extent) >= kLeastTileSide;
+    MoveAxis *own = axes.data() + move.first_axis, *last = own + move.ndim - 1;
+    MoveAxis* contiguous =
+        std::find_if(own, last, [&](const MoveAxis& axis) { return axis.source_stride == size_of(move.source_dtype); });
+    if (!move.is_padded && contiguous != last && last->target_stride == size_of(dtype)) {
+      move.goes_in_tiles = lesser(contiguous->extent, last->extent) >= kLeastTileSide;
+      std::rotate(contiguous, contiguous + 1, last);
+    }
     move.blocks = blocks_of(move, own);
     double source_reach = 0, target_reach = kMoveThreads * kMovePerThread;
     for (MoveAxis* axis = own; axis < own + move.ndim; ++axis) {

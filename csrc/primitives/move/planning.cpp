@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "convert.h"
@@ -38,14 +37,6 @@ void MovePlan::add(const View& view) {
   move.is_unaligned = reinterpret_cast<uint64>(move.source) % size != 0;
   add_fills(view, move);
   add_axes(view, move);
-
-  MoveAxis* first = axes.data() + move.first_axis;
-  MoveAxis* last = first + move.ndim - 1;
-  MoveAxis* contiguous = std::find_if(first, last, [&](const MoveAxis& axis) { return axis.source_stride == size; });
-  if (!move.is_padded && contiguous != last && last->target_stride == size_of(dtype)) {
-    std::rotate(contiguous, contiguous + 1, last);
-    move.is_transposed = true;
-  }
   moves.push_back(move);
   bytes += move.volume * (size + size_of(dtype));
 }

@@ -5,23 +5,69 @@
 namespace opdex {
 namespace {
 
-using Bytes = Vector<int8, 16>;
 constexpr int64 kMostPrefetched = 1 << 14;
 
+// The shuffle that copies as many small items as fit in a vector. The target gets each item `times` times.
+struct Picks {
+  int64 source_stride = 0, target_stride = 0, size = 0, times = 0;
+  int8 bytes[64] = {};
+  // `first` is where the first item lies in the source's vector.
+  int64 items = 0, first = 0;
+  uint64 read = 0, written = 0;
+};
+
+__attribute__((noinline)) Picks picks_for(int width, int64 source_stride, int64 target_stride, int64 size,
+                                          int64 times) {
+  Picks picks{source_stride, target_stride, size, times};
+  picks.items = 1 + lesser((width - size) / std::abs(source_stride), (width - size * times) / target_stride);
+  picks.first = source_stride < 0 ? width - size : 0;
+  for (int64 item = 0; item < picks.items; ++item) {
+    for (int64 byte = 0; byte < size * times; ++byte) {
+      const int64 from = picks.first + item * source_stride + byte % size, to = item * target_stride + byte;
+      picks.bytes[to] = int8(from), picks.read |= uint64(1) << from, picks.written |= uint64(1) << to;
+    }
+  }
+  return picks;
+}
+
+// Returns how many items it has copied.
+int64 copy_by_picking(const char* source, int64 source_stride, char* target, int64 target_stride, int64 count,
+                      int64 size, int64 times) {
+  return vectorized([=](auto lanes) -> int64 {
+    // Without masks, whole vectors are read and written. So the target may have no gaps, and its end is left.
+    constexpr bool has_masks = lanes() == 16;
+    constexpr int width = has_masks ? 64 : 16;
+    const int64 step = greater(std::abs(source_stride), target_stride),
+                reach = has_masks ? count : count - width / size;
+    if (2 * step > width || std::abs(source_stride) < size || reach * step < width) return 0;
+    if (!has_masks && target_stride != size * times) return 0;
+    // The rows of an array all ask for the same.
+    thread_local Picks picks;
+    if (picks.source_stride != source_stride || picks.target_stride != target_stride || picks.size != size ||
+        picks.times != times)
+      picks = picks_for(width, source_stride, target_stride, size, times);
+    if (reach < picks.items) return 0;
+    const auto bytes = load<Vector<int8, width>>(picks.bytes);
+    each_overlapping(reach, picks.items,
+                     [=, from = source - picks.first, read = picks.read, written = picks.written](int64 item) {
+                       copy_picked(from + item * source_stride, read, bytes, target + item * target_stride, written);
+                     });
+    return reach;
+  });
+}
+
+// An item of up to twice `Size` bytes is two pieces that overlap.
 template <int Size>
 OPDEX_INLINE void copy_strided(const char* __restrict source, int64 source_stride, char* __restrict target,
-                               int64 target_stride, int64 count) {
+                               int64 target_stride, int64 count, int64 size) {
 #pragma GCC unroll 4
-  for (int64 item = 0; item < count; ++item)
-    std::memcpy(target + item * target_stride, source + item * source_stride, Size);
+  for (; count > 0; --count, source += source_stride, target += target_stride) {
+    std::memcpy(target, source, Size);
+    if (size != Size) std::memcpy(target + size - Size, source + size - Size, Size);
+  }
 }
 
-// With constant strides, the compiler turns these three into shuffles.
-template <int Size>
-OPDEX_VECTORIZED void reverse(const char* source, char* target, int64 count) {
-  copy_strided<Size>(source, -Size, target, Size, count);
-}
-
+// With constant strides, the compiler turns these two into shuffles.
 template <int Size, int Rows>
 OPDEX_VECTORIZED void deinterleave(const char* __restrict source, char* __restrict target, int64 stride, int64 count) {
 #pragma GCC ivdep
@@ -31,116 +77,115 @@ OPDEX_VECTORIZED void deinterleave(const char* __restrict source, char* __restri
   }
 }
 
-template <int Size, int Columns>
+template <int Size, int Count>
 OPDEX_VECTORIZED void interleave(const char* __restrict source, int64 stride, char* __restrict target, int64 count) {
   for (int64 item = 0; item < count; ++item) {
-    for (int column = 0; column < Columns; ++column) {
-      std::memcpy(target + (item * Columns + column) * Size, source + column * stride + item * Size, Size);
-    }
+    for (int column = 0; column < Count; ++column)
+      std::memcpy(target + (item * Count + column) * Size, source + column * stride + item * Size, Size);
   }
 }
 
-// Five pixels at a time. Each step touches a byte of a sixth, so the last ones are left. Returns how many it did.
-OPDEX_VECTORIZED int64 reverse_pixels(const char* source, char* target, int64 count) {
-  int64 done = 0;
-  for (; done + 6 <= count; done += 5) {
-    const Bytes pixels = load<Bytes>(source - done * 3 - 13);
-    store(target + done * 3, OPDEX_SHUFFLE(pixels, pixels, 13, 14, 15, 10, 11, 12, 7, 8, 9, 4, 5, 6, 1, 2, 3, 0));
-  }
-  return done;
-}
-
-template <int Size>
-void copy_sized(const char* source, int64 source_stride, char* target, int64 target_stride, int64 count) {
-  int64 done = 0;
-  if (source_stride == -Size && target_stride == Size) {
-    // Rows that are read backwards mislead the processor's own prefetching, so the next one is asked for.
-    for (int64 byte = 0; byte < lesser(count * Size, kMostPrefetched); byte += 64)
-      __builtin_prefetch(source + Size + byte);
-    if constexpr (Size <= 8 && (Size & (Size - 1)) == 0) return reverse<Size>(source, target, count);
-    if (Size == 3) done = reverse_pixels(source, target, count);
-  }
-  copy_strided<Size>(source + done * source_stride, source_stride, target + done * target_stride, target_stride,
-                     count - done);
-}
-
-// Items of `a` and of `b` by turns, starting at their byte First.
-template <int Size, int First, int... Byte>
-OPDEX_INLINE Bytes zipped(Bytes a, Bytes b, std::integer_sequence<int, Byte...>) {
-  return OPDEX_SHUFFLE(a, b, (First + Byte / (2 * Size) * Size + Byte % Size + Byte / Size % 2 * 16) % 32 ...);
-}
-
-// A square of 16 bytes a side. Zipping the upper half of the rows with the lower, log2(side) times, transposes it.
-template <int Size>
-OPDEX_INLINE void transpose_square(const char* source, int64 source_stride, char* target, int64 target_stride) {
+// Squares of 16 bytes a side, as many below each other as fill `Width` bytes of a column. Zipping the first half of
+// the columns with the second, log2(side) times, transposes each.
+template <int Size, int Width>
+OPDEX_INLINE void transpose_squares(Columns source, char* target, int64 target_stride, int64 rows, int64 columns) {
+  using Bytes = Vector<int8, Width>;
   constexpr int side = 16 / Size;
-  constexpr auto bytes = std::make_integer_sequence<int, 16>();
-  Bytes rows[side], next[side];
-  for (int row = 0; row < side; ++row) rows[row] = load<Bytes>(source + row * source_stride);
-  for (int round = 1; round < side; round *= 2) {
-    for (int row = 0; row < side / 2; ++row) {
-      next[2 * row] = zipped<Size, 0>(rows[row], rows[row + side / 2], bytes);
-      next[2 * row + 1] = zipped<Size, 8>(rows[row], rows[row + side / 2], bytes);
-    }
-    for (int row = 0; row < side; ++row) rows[row] = next[row];
-  }
-  for (int row = 0; row < side; ++row) store(target + row * target_stride, rows[row]);
-}
-
-template <int Size>
-void transpose_sized(const char* source, int64 source_stride, char* target, int64 target_stride, int64 rows,
-                     int64 columns) {
-  if constexpr (Size <= 4) {
-    if (source_stride == rows * Size) {
-      if (rows == 2) return deinterleave<Size, 2>(source, target, target_stride, columns);
-      if (rows == 3) return deinterleave<Size, 3>(source, target, target_stride, columns);
-      if (rows == 4) return deinterleave<Size, 4>(source, target, target_stride, columns);
-    }
-    if (target_stride == columns * Size) {
-      if (columns == 2) return interleave<Size, 2>(source, source_stride, target, rows);
-      if (columns == 3) return interleave<Size, 3>(source, source_stride, target, rows);
-      if (columns == 4) return interleave<Size, 4>(source, source_stride, target, rows);
-    }
-  }
-  constexpr int side = 16 / Size;
-  if (rows < side || columns < side) {
-    for (int64 row = 0; row < rows; ++row)
-      copy_strided<Size>(source + row * Size, source_stride, target + row * target_stride, Size, columns);
-    return;
-  }
-  // The last square of each direction overlaps the one before it.
-  for (int64 next_column = 0; next_column < columns; next_column += side) {
-    const int64 column = lesser(next_column, columns - side);
+  const auto zipped = [](Bytes a, Bytes b, auto first) {
+    return shuffled(a, b, [](int at) {
+      return at / Size % 2 * Width + at / 16 * 16 + decltype(first)::value + at % 16 / (2 * Size) * Size + at % Size;
+    });
+  };
+  each_overlapping(columns, side, [&](int64 left) {
+    const char* runs[side];
     // The caller goes on down these runs, and they are too many for the hardware to follow.
-    for (int run = 0; run < side; ++run)
-      __builtin_prefetch(source + (column + run) * source_stride + rows * Size + 63, 0, 2);
-    for (int64 next_row = 0; next_row < rows; next_row += side) {
-      const int64 row = lesser(next_row, rows - side);
-      transpose_square<Size>(source + column * source_stride + row * Size, source_stride,
-                             target + row * target_stride + column * Size, target_stride);
-    }
-  }
+    for (int run = 0; run < side; ++run) __builtin_prefetch((runs[run] = source[left + run]) + rows * Size + 63, 0, 2);
+    each_overlapping(rows, Width / Size, [&](int64 top) {
+      Bytes lines[side], next[side];
+      for (int run = 0; run < side; ++run) lines[run] = load<Bytes>(runs[run] + top * Size);
+      for (int round = 1; round < side; round *= 2) {
+        for (int run = 0; run < side / 2; ++run) {
+          next[2 * run] = zipped(lines[run], lines[run + side / 2], std::integral_constant<int, 0>());
+          next[2 * run + 1] = zipped(lines[run], lines[run + side / 2], std::integral_constant<int, 8>());
+        }
+        for (int run = 0; run < side; ++run) lines[run] = next[run];
+      }
+      char* to = target + top * target_stride + left * Size;
+      for (int square = 0; square < Width / 16; ++square) {
+        for (int row = 0; row < side; ++row, to += target_stride)
+          std::memcpy(to, reinterpret_cast<const char*>(&lines[row]) + square * 16, 16);
+      }
+    });
+  });
 }
 
-template <int... Sizes, class Function>
-bool with_size(int64 size, Function function) {
-  return ((size == Sizes && (function(std::integral_constant<int, Sizes>()), true)) || ...);
+template <int Size>
+void transpose_sized(Columns source, char* target, int64 target_stride, int64 rows, int64 columns) {
+  if constexpr (Size <= 8) {
+    const auto split = [&](auto count) { deinterleave<Size, count>(source.start, target, target_stride, columns); };
+    const auto merge = [&](auto count) { interleave<Size, count>(source.start, source.stride, target, rows); };
+    if (!source.offsets && source.stride == rows * Size && with_size<2, 3, 4>(rows, split)) return;
+    if (!source.offsets && target_stride == columns * Size && with_size<2, 3, 4>(columns, merge)) return;
+  }
+  if (columns * Size < 16 && columns <= rows) {
+    for (int64 column = 0; column < columns; ++column)
+      copy_items(source[column], Size, target + column * Size, target_stride, rows, Size);
+  } else if (rows * Size < 16) {
+    for (int64 row = 0; row < rows; ++row, source.start += Size, target += target_stride) {
+      if (!source.offsets) copy_items(source.start, source.stride, target, Size, columns, Size);
+      for (int64 column = 0; source.offsets && column < columns; ++column)
+        std::memcpy(target + column * Size, source[column], Size);
+    }
+  } else if (rows * Size < 64) {
+    transpose_squares<Size, 16>(source, target, target_stride, rows, columns);
+  } else {
+    vectorized([=](auto lanes) { transpose_squares<Size, 4 * lanes()>(source, target, target_stride, rows, columns); });
+  }
 }
 
 }  // namespace
 
 void copy_items(const char* source, int64 source_stride, char* target, int64 target_stride, int64 count, int64 size) {
   if (source_stride == size && target_stride == size) return void(std::memcpy(target, source, count * size));
-  const auto sized = [&](auto known) { copy_sized<known>(source, source_stride, target, target_stride, count); };
-  if (with_size<1, 2, 3, 4, 6, 8, 12, 16>(size, sized)) return;
-  for (int64 item = 0; item < count; ++item)
-    std::memcpy(target + item * target_stride, source + item * source_stride, size);
+  // Rows that are read backwards mislead the processor's own prefetching, so the next one is asked for.
+  for (int64 byte = 0; source_stride == -size && byte < lesser(count * size, kMostPrefetched); byte += 64)
+    __builtin_prefetch(source + size + byte);
+  const int64 done = copy_by_picking(source, source_stride, target, target_stride, count, size, 1);
+  if (done == count) return;
+  source += done * source_stride, target += done * target_stride, count -= done;
+  const auto sized = [&](auto piece) {
+    copy_strided<piece>(source, source_stride, target, target_stride, count, size);
+  };
+  if (with_size<1, 2, 4, 8, 16, 32>(int64(1) << (63 - __builtin_clzll(size)), sized)) return;
+  for (; count > 0; --count, source += source_stride, target += target_stride) std::memcpy(target, source, size);
 }
 
-void transpose_items(const char* source, int64 source_stride, char* target, int64 target_stride, int64 rows,
-                     int64 columns, int size) {
-  with_size<1, 2, 4, 8, 16>(
-      size, [&](auto known) { transpose_sized<known>(source, source_stride, target, target_stride, rows, columns); });
+void repeat_each(const char* source, char* target, int64 count, int64 times, int size) {
+  const int64 run = times * size;
+  if (count == 1 && std::memcmp(source, source + 1, size - 1) == 0) return void(std::memset(target, *source, run));
+  const int64 done = copy_by_picking(source, size, target, run, count, size, times);
+  with_size<1, 2, 4, 8, 16>(size, [=](auto known) {
+    vectorized([=](auto lanes) {
+      using Bytes = Vector<int8, 4 * lanes()>;
+      constexpr int64 width = sizeof(Bytes);
+      for (int64 item = done; item < count; ++item) {
+        Bytes copies = {};
+        std::memcpy(&copies, source + item * known, known);
+        copies = shuffled(copies, copies, [](int at) { return at % decltype(known)::value; });
+        // A short run spills into the next ones, if there is room.
+        if ((count - item) * run < width) {
+          std::memcpy(target + item * run, &copies, run);
+        } else {
+          each_overlapping(greater(run, width), width, [&](int64 at) { store(target + item * run + at, copies); });
+        }
+      }
+    });
+  });
+}
+
+void transpose_items(Columns source, char* target, int64 target_stride, int64 rows, int64 columns, int size) {
+  with_size<1, 2, 4, 8, 16>(size,
+                            [&](auto known) { transpose_sized<known>(source, target, target_stride, rows, columns); });
 }
 
 }  // namespace opdex

@@ -1,5 +1,8 @@
 #include "loops.h"
 
+#include <tuple>
+
+#include "../move/shuffle.h"
 #include "../vectors.h"
 
 namespace opdex {
@@ -52,26 +55,6 @@ OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Lin
   return done;
 }
 
-template <int Lanes, class In>
-OPDEX_INLINE void chain_with(const In* first, const std::vector<Link>& links, float* target, int64 count) {
-  const int64 tiled = chain_from<Lanes, 8>(0, first, links, target, count);
-  chain_from<1, 1>(chain_from<Lanes, 1>(tiled, first, links, target, count), first, links, target, count);
-}
-
-#ifdef __x86_64__
-// Long chains are bound by arithmetic and not by memory, so this is the one loop that gains from wider vectors.
-template <class In>
-__attribute__((target("avx512f"))) void chain_with_avx512(const In* first, const std::vector<Link>& links,
-                                                          float* target, int64 count) {
-  chain_with<16>(first, links, target, count);
-}
-#endif
-
-template <class In>
-OPDEX_VECTORIZED void chain(const In* first, const std::vector<Link>& links, float* target, int64 count) {
-  chain_with<kLanes>(first, links, target, count);
-}
-
 template <class T>
 OPDEX_VECTORIZED void select_each(const char* flags, const char* second, const char* third, char* target, int64 count) {
   const T *chosen = reinterpret_cast<const T*>(second), *otherwise = reinterpret_cast<const T*>(third);
@@ -82,25 +65,11 @@ OPDEX_VECTORIZED void select_each(const char* flags, const char* second, const c
   }
 }
 
-template <class T, int Times>
-OPDEX_VECTORIZED void repeat_as(const T* __restrict source, T* __restrict target, int64 count, int64 times) {
-  times = Times ? Times : times;
-  for (int64 index = 0; index < count; ++index) {
-    for (int64 time = 0; time < times; ++time) target[index * times + time] = source[index];
-  }
-}
-
-template <class Visit>
-void with_size(int size, Visit visit) {
-  struct Pair {
-    uint64 low, high;
-  };
-  size == 1   ? visit(uint8())
-  : size == 2 ? visit(uint16())
-  : size == 4 ? visit(uint32())
-  : size == 8 ? visit(uint64())
-              : visit(Pair());
-}
+struct Pair {
+  uint64 low, high;
+};
+template <int Size>
+using Word = std::tuple_element_t<__builtin_ctz(Size), std::tuple<uint8, uint16, uint32, uint64, Pair>>;
 
 template <class T>
 Loop loop_for(Function function) {
@@ -119,23 +88,14 @@ OPDEX_VECTORIZED bool has_zero_as(const T* values, int64 count) {
   return found;
 }
 
-// Several partial results let the steps overlap.
-template <Function F, class T>
-OPDEX_VECTORIZED void fold_as(const T* values, T* __restrict target, int64 count, int64 length) {
-  for (int64 run = 0; run < count; ++run, values += length) {
-    T result = target[run];
-    int64 done = 0;
-    if (length >= 2 * kLanes) {
-      T lanes[kLanes];
-      for (; done < kLanes; ++done) lanes[done] = values[done];
-      for (; done + kLanes <= length; done += kLanes) {
-        for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = applied<F>(lanes[lane], values[done + lane]);
-      }
-      for (const T lane : lanes) result = applied<F>(result, lane);
-    }
-    for (; done < length; ++done) result = applied<F>(result, values[done]);
-    target[run] = result;
-  }
+template <class In, class Sum, bool Squares>
+void add_each(const char*, const char* second, const char*, char* target, int64 count) {
+  vectorized([=](auto) {
+    const In* __restrict terms = reinterpret_cast<const In*>(second);
+    Sum* __restrict sums = reinterpret_cast<Sum*>(target);
+    for (int64 index = 0; index < count; ++index)
+      sums[index] += Squares ? Sum(terms[index]) * terms[index] : terms[index];
+  });
 }
 
 }  // namespace
@@ -144,7 +104,7 @@ Loop loop_of(Function function, DType dtype) {
   Loop loop = nullptr;
   const auto find = [&](auto zero) { loop = loop_for<decltype(zero)>(function); };
   if (function == Function::select) {
-    with_size(size_of(dtype), [&](auto zero) { loop = select_each<decltype(zero)>; });
+    with_size<1, 2, 4, 8, 16>(size_of(dtype), [&](auto size) { loop = select_each<Word<size>>; });
   } else if (is_complex(dtype)) {
     dtype == DType::complex64 ? find(complex64()) : find(complex128());
   } else {
@@ -157,44 +117,27 @@ Loop loop_of(Function function, DType dtype) {
 
 bool has_zero(const char* values, int64 count, int size) {
   bool found = false;
-  with_size(size, [&](auto zero) {
-    using T = decltype(zero);
-    if constexpr (std::is_integral_v<T>) found = has_zero_as(reinterpret_cast<const T*>(values), count);
-  });
+  with_size<1, 2, 4, 8>(size,
+                        [&](auto known) { found = has_zero_as(reinterpret_cast<const Word<known>*>(values), count); });
   return found;
 }
 
 template <class In>
 void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512f")) return chain_with_avx512(first, links, target, count);
-#endif
-  chain(first, links, target, count);
+  vectorized([=, &links](auto lanes) {
+    const int64 tiled = chain_from<lanes(), 8>(0, first, links, target, count);
+    chain_from<1, 1>(chain_from<lanes(), 1>(tiled, first, links, target, count), first, links, target, count);
+  });
 }
 template void apply_chain(const float*, const std::vector<Link>&, float*, int64);
 template void apply_chain(const uint8*, const std::vector<Link>&, float*, int64);
 
-void repeat_each(const char* source, char* target, int64 count, int64 times, int size) {
-  if (count == 1 && std::memcmp(source, source + 1, size - 1) == 0)
-    return void(std::memset(target, *source, times * size));
-  with_size(size, [&](auto zero) {
-    using T = decltype(zero);
-    const auto repeat = times == 2   ? repeat_as<T, 2>
-                        : times == 3 ? repeat_as<T, 3>
-                        : times == 4 ? repeat_as<T, 4>
-                                     : repeat_as<T, 0>;
-    repeat(reinterpret_cast<const T*>(source), reinterpret_cast<T*>(target), count, times);
-  });
-}
-
-void fold_runs(Function function, DType dtype, const char* values, char* target, int64 count, int64 length) {
-  with_type<int64, uint64, double>(dtype, [&](auto zero) {
-    using T = decltype(zero);
-    const auto fold = function == Function::add       ? fold_as<Function::add, T>
-                      : function == Function::minimum ? fold_as<Function::minimum, T>
-                                                      : fold_as<Function::maximum, T>;
-    fold(reinterpret_cast<const T*>(values), reinterpret_cast<T*>(target), count, length);
-  });
+Adder widening_adder(DType terms, bool squares) {
+  if (terms == DType::uint8)
+    return {squares ? add_each<uint8, int32, true> : add_each<uint8, int32, false>, DType::int32};
+  if (terms == DType::int16 && !squares) return {add_each<int16, int32, false>, DType::int32};
+  if (terms != DType::float32) return {};
+  return {squares ? add_each<float, double, true> : add_each<float, double, false>, DType::float64};
 }
 
 }  // namespace opdex

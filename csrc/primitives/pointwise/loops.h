@@ -50,10 +50,16 @@ struct Link {
 template <class In>
 void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count);
 
-// Writes each of `count` elements `times` times.
-void repeat_each(const char* source, char* target, int64 count, int64 times, int size);
+// A loop that adds its second operand, or the squares of that, to a target of a wider type. Squaring is exact there.
+struct Adder {
+  Loop loop = nullptr;
+  DType sums;
+};
 
-// Combines each of `count` runs of `length` values into one element of the target.
-void fold_runs(Function function, DType dtype, const char* values, char* target, int64 count, int64 length);
+// An int32 holds the sum of this many of an adder's terms.
+constexpr int64 kMostIntegerTerms = 1 << 15;
+
+// Only the most common types have a loop.
+Adder widening_adder(DType terms, bool squares);
 
 }  // namespace opdex

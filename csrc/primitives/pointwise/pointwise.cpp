@@ -1,15 +1,19 @@
 #include "pointwise.h"
 
 #include <memory>
+#include <numeric>
 
 #include "../move/convert.h"
+#include "../move/shuffle.h"
 #include "loops.h"
 
 namespace opdex {
 namespace {
 
 // The result of one instruction for one block. Those of a whole expression stay in the cache.
-constexpr int64 kRegisterBytes = 4096, kLeastBlock = 512, kDirectBlock = 1 << 16, kCacheLine = 64;
+constexpr int64 kRegisterBytes = 8192, kLeastBlock = 512, kDirectBlock = 1 << 16, kCacheLine = 64;
+// A sum's block does not depend on the rest of its expression, or else its rounding would.
+constexpr int64 kSumBlock = 1024, kShortRun = 32;
 
 struct DivisionByZero : std::invalid_argument {
   DivisionByZero() : invalid_argument("an integer is divided by 0, in // or %.") {}
@@ -73,10 +77,13 @@ class Evaluator {
  public:
   Evaluator(const Walks& walks, Table<Instruction> program) : walks_(walks), last_(program.end()[-1]) {
     int64 widest = 1;
-    for (const Instruction& instruction : program) widest = greater<int64>(widest, size_of(instruction.dtype));
-    block_ = greater(kLeastBlock, kRegisterBytes / widest);
-    const int64 bytes = block_ * widest + kCacheLine;
-    memory_.reset(new char[(program.size() + 2) * bytes]);
+    for (const Instruction& instruction : program) {
+      if (!instruction.accumulates) widest = greater<int64>(widest, size_of(instruction.dtype));
+    }
+    const bool is_sum = last_.accumulates && last_.function == Function::add;
+    block_ = is_sum ? kSumBlock : greater(kLeastBlock, kRegisterBytes / widest);
+    const int64 bytes = block_ * greater<int64>(widest, size_of(last_.dtype)) + kCacheLine;
+    memory_.reset(new char[(program.size() + 3) * bytes]);
     char* memory = memory_.get() + -reinterpret_cast<uint64>(memory_.get()) % kCacheLine;
     steps_.reserve(program.size());
     for (const Instruction& instruction : program) {
@@ -94,10 +101,8 @@ class Evaluator {
     }
     find_chains();
     if (!last_.accumulates) return;
-    combine_ = loop_of(last_.function, last_.dtype);
-    widened_ = memory + program.size() * bytes;
-    if (const DType own = program[last_.first].dtype; own != last_.dtype)
-      steps_.back().convert = converter(own, last_.dtype);
+    widened_ = memory + program.size() * bytes, transposed_ = widened_ + bytes;
+    plan_accumulation();
   }
 
   // Evaluates one of `parts` parts of a walk.
@@ -114,8 +119,6 @@ class Evaluator {
     for (split_ = ndim_ - 1; split_ > 0 && inner * extent(split_) <= block_; --split_) inner *= extent(split_);
     // Whole vectors in a block leave its loops no remainder.
     const int64 most = is_direct ? kDirectBlock : block_ / inner, step = most >= 64 ? most / 32 * 32 : most;
-    const int64 per_line = ceil_div(extent(split_), step), blocks = walk.volume / inner / extent(split_) * per_line;
-    char* const* starts = &walks_.addresses[number * walks_.arrays];
     for (Step& one : steps_) {
       const Instruction& own = one.instruction;
       if (own.function == Function::load) {
@@ -124,16 +127,17 @@ class Evaluator {
         one.is_scalar = steps_[own.first].is_scalar && steps_[own.second].is_scalar && steps_[own.third].is_scalar;
       }
     }
-    int64 block = blocks * part / parts;
-    for (const int64 end = blocks * (part + 1) / parts; block < end;) {
-      line_.assign(starts, starts + walks_.arrays);
-      for (int64 axis = split_ - 1, rest = block / per_line; axis >= 0; rest /= extent(axis--)) {
-        for (int64 array = 0; array < walks_.arrays; ++array) line_[array] += rest % extent(axis) * stride(axis, array);
-      }
-      for (int64 first = block % per_line * step; first < extent(split_) && block < end; first += step, ++block) {
-        const int64 length = lesser(step, extent(split_) - first);
-        run_block(first, length, length * inner);
-      }
+    // Blocks that go to the same place of the output follow each other.
+    order_.resize(split_ + 1), places_.assign(split_ + 1, 0);
+    std::iota(order_.begin(), order_.end(), 0);
+    if (last_.accumulates)
+      std::stable_partition(order_.begin(), order_.end(), [&](int64 axis) { return stride(axis, walks_.arrays - 1); });
+    line_.assign(&walks_.addresses[number * walks_.arrays], &walks_.addresses[number * walks_.arrays] + walks_.arrays);
+    const int64 blocks = walk.volume / inner / extent(split_) * ceil_div(extent(split_), step);
+    for (int64 block = blocks * part / parts, ahead = block, end = blocks * (part + 1) / parts; block < end; ++block) {
+      advance(std::exchange(ahead, 1), step);
+      const int64 length = lesser(step, extent(split_) - places_[split_]);
+      run_block(length, length * inner);
     }
     flush();
   }
@@ -149,7 +153,7 @@ class Evaluator {
     // How many elements of the result hold, and whether they have changed in this block.
     int64 valid = 0;
     bool is_new = true, is_contiguous = false, is_scalar = false, divides_integers = false;
-    // Whether it is a link of a chain, and whether a later link takes its place.
+    // Whether it is a link of a chain, and whether a later step does its work.
     bool is_link = false, is_continued = false;
   };
 
@@ -169,12 +173,49 @@ class Evaluator {
     }
   }
 
+  // The accumulating step takes over the widening of its terms, and their squaring, where it has a loop for that.
+  void plan_accumulation() {
+    Step& sums = steps_.back();
+    terms_ = &steps_[last_.first];
+    DType partial = terms_->instruction.dtype;
+    const bool squares =
+        terms_->instruction.function == Function::multiply && terms_->instruction.first == terms_->instruction.second;
+    Step& wide = squares ? steps_[terms_->instruction.first] : *terms_;
+    if (last_.function == Function::add && wide.instruction.function == Function::convert) {
+      Step& narrow = steps_[wide.instruction.first];
+      const Adder adder = widening_adder(narrow.instruction.dtype, squares);
+      if (adder.loop && (partial == DType::float64 || narrow.instruction.dtype == DType::uint8 ||
+                         (partial == DType::int64 && adder.sums == DType::int32))) {
+        terms_->is_continued = wide.is_continued = true;
+        terms_ = &narrow, sums.loop = adder.loop, partial = adder.sums;
+        if (partial == DType::int32) most_pending_ = kMostIntegerTerms;
+      }
+    }
+    sums.size = size_of(partial), sums.convert = partial == last_.dtype ? nullptr : converter(partial, last_.dtype);
+    fold_ = loop_of(last_.function, partial), combine_ = loop_of(last_.function, last_.dtype);
+  }
+
+  // Moves on by some blocks, which take `step` places of the split axis each.
+  void advance(int64 blocks, int64 step) {
+    for (auto axis = order_.rbegin(); blocks && axis != order_.rend(); ++axis) {
+      const int64 unit = *axis == split_ ? step : 1;
+      int64 place = places_[*axis] + std::exchange(blocks, 0) * unit;
+      if (place >= extent(*axis)) {
+        const int64 period = ceil_div(extent(*axis), unit) * unit;
+        blocks = place / period, place %= period;
+      }
+      for (int64 array = 0; array < walks_.arrays; ++array)
+        line_[array] += (place - places_[*axis]) * stride(*axis, array);
+      places_[*axis] = place;
+    }
+  }
+
   // Adds the links that end in a step, and returns what the first of them starts from.
   const Step& collect_links(const Step& step) {
     const Step &a = steps_[step.instruction.first], &b = steps_[step.instruction.second];
     const Step& start = a.is_continued ? collect_links(a) : a;
     if (!step.convert)
-      links_.push_back({step.instruction.function, reinterpret_cast<const float*>(b.result), b.is_scalar});
+      links_.emplace_back() = {step.instruction.function, reinterpret_cast<const float*>(b.result), b.is_scalar};
     return start;
   }
 
@@ -192,27 +233,27 @@ class Evaluator {
     step.is_scalar = is_scalar;
   }
 
-  void run_block(int64 first, int64 length, int64 count) {
-    const auto address = [&](int64 array) { return line_[array] + first * stride(split_, array); };
-    if (is_fill_) return repeat_each(address(0), address(1), 1, count, steps_[0].size);
+  void run_block(int64 length, int64 count) {
+    if (is_fill_) return repeat_each(line_[0], line_[1], 1, count, steps_[0].size);
     for (Step& step : steps_) {
       const Instruction& own = step.instruction;
       if (own.function == Function::load) {
-        const char* source = address(own.first);
+        const char* source = line_[own.first];
         if (!(step.is_new = source != step.source || count > step.valid)) continue;
         step.source = source, step.valid = count, step.result = step.is_contiguous ? source : step.memory;
         if (!step.is_contiguous) gather(step, split_, source, step.memory, length);
         continue;
       }
       const Step &a = steps_[own.first], &b = steps_[own.second], &c = steps_[own.third];
-      if (own.accumulates) return accumulate(a.result, address(walks_.arrays - 1), length, count);
+      if (own.accumulates) return accumulate(terms_->result, line_.back(), length, count);
       if (!(step.is_new = a.is_new || b.is_new || c.is_new || count > step.valid || &own == &last_)) continue;
-      char* target = &own == &last_ ? address(walks_.arrays - 1) : step.memory;
+      char* target = &own == &last_ ? line_.back() : step.memory;
       step.valid = count;
+      if (step.is_continued) continue;
       if (step.divides_integers && has_zero(b.result, count, b.size)) throw DivisionByZero();
       if (!step.is_link) {
         step.loop ? step.loop(a.result, b.result, c.result, target, count) : step.convert(a.result, target, count);
-      } else if (!step.is_continued) {
+      } else {
         links_.clear();
         const Step& start = collect_links(step);
         float* floats = reinterpret_cast<float*>(target);
@@ -239,54 +280,69 @@ class Evaluator {
     for (int64 index = 0; index < (own ? length : 1); ++index)
       end = gather(step, axis + 1, source + index * own, end, extent(axis + 1));
     const int64 total = (end - target) * (own ? 1 : length);
-    for (int64 done = end - target; done < total; done *= 2)
-      std::memcpy(target + done, target, lesser(done, total - done));
+    repeat_bytes(target, end - target, total);
     return target + total;
   }
 
-  // Blocks that go to the same place of the output are first combined with each other, element by element and in
-  // their own type, which for a minimum or maximum may be narrower than the output's.
+  // Blocks that go to the same place of the output are first combined with each other, element by element and in a
+  // type that may be narrower than the output's.
   void accumulate(const char* values, char* target, int64 length, int64 count) {
     Step& sums = steps_.back();
-    if (target == pending_ && count <= sums.valid) return sums.loop(sums.memory, values, nullptr, sums.memory, count);
-    flush();
-    std::memcpy(sums.memory, values, count * steps_[last_.first].size);
-    pending_ = target, pending_length_ = length, sums.valid = count;
+    if (target != pending_ || count > sums.valid || (pending_terms_ += count) > most_pending_) {
+      flush();
+      pending_ = target, pending_length_ = length, pending_terms_ = sums.valid = count;
+      if (last_.function != Function::add) return void(std::memcpy(sums.memory, values, count * sums.size));
+      std::memset(sums.memory, 0, count * sums.size);
+    }
+    sums.loop(sums.memory, values, nullptr, sums.memory, count);
   }
 
   void flush() {
-    if (!pending_) return;
-    const Step& sums = steps_.back();
-    if (sums.convert) sums.convert(sums.memory, widened_, sums.valid);
-    scatter(split_, sums.convert ? widened_ : sums.memory, std::exchange(pending_, nullptr), pending_length_);
+    if (pending_) scatter(split_, steps_.back().memory, std::exchange(pending_, nullptr), pending_length_);
   }
 
-  void scatter(int64 axis, const char* values, char* target, int64 length) const {
+  // Combines rows into the first. Each step halves them, so it is one long loop however short a row is.
+  void fold_rows(char* values, int64 rows, int64 width) const {
+    for (int64 half = int64(1) << (63 - __builtin_clzll(rows)); half; rows = half, half /= 2)
+      fold_(values, values + half * width * steps_.back().size, nullptr, values, (rows - half) * width);
+  }
+
+  // Combines `length` steps along an axis with the output, and overwrites them on the way.
+  void scatter(int64 axis, char* values, char* target, int64 length) const {
     const Step& sums = steps_.back();
     const int64 array = walks_.arrays - 1, own = stride(axis, array);
     int64 inner = 1, kept = 1;
     for (int64 later = axis + 1; later < ndim_; ++later)
       inner *= extent(later), kept *= stride(later, array) ? extent(later) : 1;
-    if (kept == 1) {
-      fold_runs(last_.function, last_.dtype, values, target, own ? length : 1, own ? inner : length * inner);
-    } else if (kept == inner && own) {
-      combine_(target, values, nullptr, target, length * inner);
-    } else {
+    if (!own) fold_rows(values, std::exchange(length, 1), inner);
+    if (kept == 1 && inner > 1 && inner <= kShortRun) {
+      transpose_items({values, inner * sums.size}, transposed_, length * sums.size, inner, length, sums.size);
+      fold_rows(values = transposed_, inner, length);
+    } else if (kept != inner) {
       for (int64 index = 0; index < length; ++index)
         scatter(axis + 1, values + index * inner * sums.size, target + index * own, extent(axis + 1));
+      return;
     }
+    if (sums.convert) sums.convert(values, widened_, length * kept);
+    combine_(target, sums.convert ? widened_ : values, nullptr, target, length * kept);
   }
 
   const Walks& walks_;
   const Instruction& last_;
   std::vector<Step> steps_;
   std::unique_ptr<char[]> memory_;
-  int64 block_, ndim_ = 0, split_ = 0, pending_length_ = 0;
+  int64 block_, ndim_ = 0, split_ = 0;
   const int64* axes_ = nullptr;
+  // The axes up to the split one from the outermost loop to the innermost, the block's place on each, and its
+  // addresses.
+  std::vector<int64> order_, places_;
   std::vector<char*> line_;
   std::vector<Link> links_;
-  char *pending_ = nullptr, *widened_ = nullptr;
-  Loop combine_ = nullptr;
+  // For a reduction.
+  Step* terms_ = nullptr;
+  Loop fold_ = nullptr, combine_ = nullptr;
+  char *pending_ = nullptr, *widened_ = nullptr, *transposed_ = nullptr;
+  int64 pending_length_ = 0, pending_terms_ = 0, most_pending_ = kHighest<int64>;
   bool is_fill_ = false;
 };
 

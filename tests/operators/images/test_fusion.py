@@ -288,7 +288,7 @@ sys.stdout.buffer.write(np.asarray(dynamic.crop_mirror_normalize(image, mirror=1
         subprocess.run(
             [sys.executable, "-c", program], env=os.environ | more, cwd=ROOT, capture_output=True, check=True
         ).stdout
-        for more in ({}, {"OPDEX_PORTABLE": "1"})
+        for more in ({}, {"OPDEX_VECTOR_BITS": "128"})
     )
     assert len(fast) == 41 * 93 * 3
     assert np.abs(np.frombuffer(fast, np.uint8).astype(int) - np.frombuffer(portable, np.uint8)).max() <= 1

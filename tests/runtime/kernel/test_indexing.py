@@ -1,5 +1,7 @@
 """Indexing samples, held against NumPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -37,6 +39,26 @@ def test_an_index_may_differ_per_sample_and_blames_the_one_that_it_misses():
     with pytest.raises(OperatorError, match="index 2 is out of bounds") as caught:
         rows.slice[2]
     assert list(caught.value.failures) == [1]
+
+
+def test_slices_whose_ends_and_steps_differ_per_sample_pick_what_numpy_picks():
+    ends = [-(2**63), -4, -3, -1, 0, 2, 3, 2**63 - 1]
+    cases = list(itertools.product((0, 1, 3), ends, ends, (-2, -1, 1, 2**63 - 1)))
+    lengths, *columns = zip(*cases, strict=True)
+    rows = dynamic.batch([np.arange(length) for length in lengths])
+    start, stop, step = (dynamic.batch(np.array(column)) for column in columns)
+    assert rows.slice[start:stop:step].tolist() == [list(range(n)[a:b:c]) for n, a, b, c in cases]
+    for unit in (1, -1):
+        assert rows.slice[start:stop:unit].tolist() == [list(range(n)[a:b:unit]) for n, a, b, _ in cases]
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [(np.s_[0, 0], "too many"), (np.s_[..., ...], "one ellipsis"), (np.s_[::0], "zero"), (10**30, "out of bounds")],
+)
+def test_a_key_that_numpy_refuses_is_refused(key, message):
+    with pytest.raises(OperatorError, match=message):
+        dynamic.batch([[1, 2, 3]]).slice[key]
 
 
 def test_the_axes_that_stay_keep_their_names():

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -5,7 +6,7 @@ import numpy as np
 
 from opdex import types
 from opdex.runtime import kernel
-from opdex.runtime.data.batch import Int64s
+from opdex.runtime.data.batch import Batch, Int64s
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Lists, Native, Plan
 from opdex.runtime.kernel.roles import BatchDependence
@@ -66,15 +67,16 @@ def normalize(op: Normalize, data: Plan) -> Plan:
     check_real(op.dtype)
     if op.batch and op.context.varying:
         raise ValueError("with `batch`, `mean` and `stddev` cannot differ from sample to sample.")
-    given = {name: _arrays(op, name) for name in ("mean", "stddev") if getattr(op, name) is not None}
-    extents = {name: _aligned_shapes(arrays, data.ndim) for name, arrays in given.items()}
+    given = {name: _given(op, name) for name in ("mean", "stddev") if getattr(op, name) is not None}
+    extents = {name: _aligned_shapes(batch, data.ndim) for name, batch in given.items()}
     kept = _statistics_shapes(op, data, extents)
-    for name, arrays in given.items():
-        if any(array.ndim for array in arrays):
-            _check_fit(name, arrays, extents[name], kept)
+    for name, batch in given.items():
+        if batch.ndim:
+            _check_fit(name, batch, extents[name], kept)
+    rows = {name: Lists.of_batch(batch, np.float64).items for name, batch in given.items()}
     real = float_for(data.dtype, op.dtype)
     if len(given) == 2:
-        means, deviations = (Lists.of([array.ravel() for array in given[name]], np.float64).items for name in given)
+        means, deviations = rows.values()
         deviations = np.sqrt(deviations**2 + op.epsilon) if op.epsilon else deviations
         factors = np.divide(op.scale, deviations, out=np.zeros_like(deviations), where=deviations != 0)
         mean, factor = (
@@ -82,7 +84,8 @@ def normalize(op: Normalize, data: Plan) -> Plan:
             kernel.per_sample(factors, real, extents["stddev"]),
         )
         return kernel.cast((kernel.cast(data, real) - mean) * factor + op.shift, op.dtype)
-    means, deviations = (_spread(given.get(name), kept[:1] if op.batch else kept) for name in ("mean", "stddev"))
+    tables = {name: _spread(rows[name], extents[name], kept[:1] if op.batch else kept) for name in given}
+    means, deviations = (tables.get(name, np.zeros(0)) for name in ("mean", "stddev"))
     settings = {"epsilon": op.epsilon, "scale": op.scale, "shift": op.shift, "is_pooled": op.batch}
     settings |= {"has_mean": "mean" in given, "has_deviation": "stddev" in given}
     return Native(
@@ -90,16 +93,15 @@ def normalize(op: Normalize, data: Plan) -> Plan:
     )
 
 
-def _arrays(op: Normalize, name: str) -> list[Float64s]:
+def _given(op: Normalize, name: str) -> Batch:
     """Return a given statistic for each sample, or one for all."""
-    values = op.context.per_sample(name) if name in op.context.varying else [getattr(op, name)]
-    arrays = (np.asarray(value, np.float64) for value in values)
-    return [array.reshape(()) if array.size == 1 else array for array in arrays]
+    value = getattr(op, name)
+    return value if isinstance(value, Batch) else Batch.from_array(np.array([value], np.float64))
 
 
-def _aligned_shapes(arrays: list[Float64s], ndim: int) -> Int64s:
+def _aligned_shapes(batch: Batch, ndim: int) -> Int64s:
     """Shapes line up at their ends, as in NumPy."""
-    return np.array([((1,) * ndim + array.shape)[array.ndim :] for array in arrays], np.int64)
+    return np.concatenate([np.ones((len(batch), ndim), np.int64), batch.shapes], axis=1)[:, batch.ndim :].copy()
 
 
 def _statistics_shapes(op: Normalize, data: Plan, given: dict[str, Int64s]) -> Int64s:
@@ -120,21 +122,24 @@ def _statistics_shapes(op: Normalize, data: Plan, given: dict[str, Int64s]) -> I
     return kept
 
 
-def _check_fit(name: str, arrays: list[Float64s], extents: Int64s, kept: Int64s) -> None:
-    has_more_axes = np.array([array.ndim > kept.shape[1] for array in arrays])
+def _check_fit(name: str, batch: Batch, extents: Int64s, kept: Int64s) -> None:
+    # One number fits, however many axes it has.
+    has_more_axes = batch.ndim > kept.shape[1] and (batch.shapes != 1).any(axis=1)
     kernel.blame(
         ((extents != 1) & (extents != kept)).any(axis=1) | has_more_axes,
         lambda sample: (
-            f"`{name}` has shape {arrays[sample % len(arrays)].shape}, which does not broadcast to "
+            f"`{name}` has shape {batch.shape[sample % len(batch)]}, which does not broadcast to "
             f"{tuple(kept[sample].tolist())}, the shape with the reduced axes at 1."
         ),
     )
 
 
-def _spread(arrays: list[Float64s] | None, kept: Int64s) -> Float64s:
-    """Return the table of a statistic: an entry for each place on the kept axes of each sample, if it is given."""
-    if arrays is None:
-        return np.zeros(0)
-    if all(array.ndim == 0 for array in arrays):
-        return np.broadcast_to(np.array(arrays), len(kept)).repeat(kept.prod(axis=1))
-    return np.concatenate([np.broadcast_to(arrays[at % len(arrays)], shape).ravel() for at, shape in enumerate(kept)])
+def _spread(rows: Float64s, extents: Int64s, kept: Int64s) -> Float64s:
+    """Return the table of a given statistic: an entry for each place on the kept axes of each sample."""
+    rows, counts = np.broadcast_to(rows, (len(kept), rows.shape[1])), kept.prod(axis=1)
+    if not kernel.any_of(extents != 1):
+        return rows.repeat(counts)
+    if not kernel.any_of(extents != kept):
+        return rows[np.arange(rows.shape[1]) < counts[:, None]]
+    samples = zip(rows, np.broadcast_to(extents, kept.shape).tolist(), kept.tolist(), strict=True)
+    return np.concatenate([np.broadcast_to(row[: math.prod(own)].reshape(own), to) for row, own, to in samples], None)

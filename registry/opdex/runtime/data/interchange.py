@@ -124,7 +124,7 @@ def _is_python_data(value: object) -> bool:
 
 
 def _python_dtype(array: Array, wanted: Sequence[str]) -> np.dtype[Any]:
-    natural = _PYTHON_DEFAULTS.get(array.dtype.kind, array.dtype.name)
+    natural = _PYTHON_DEFAULTS.get(array.dtype.kind) or array.dtype.name
     for name in (natural,) if not wanted or natural in wanted else wanted:
         dtype = np.dtype(name)
         with np.errstate(invalid="ignore"):

@@ -23,20 +23,25 @@ class Lists(NamedTuple):
     def of(cls, lists: Any, dtype: npt.DTypeLike) -> "Lists":
         if len(lists) == 1:
             return cls.of_rows(np.array(lists, dtype))
-        lengths = np.array([len(one) for one in lists], np.int64)
-        items = np.zeros((len(lists), lengths.max()), dtype)
-        items[np.arange(items.shape[1]) < lengths[:, None]] = [item for one in lists for item in one]
-        return cls(items, lengths)
+        items = np.array([item for one in lists for item in one], dtype)
+        return cls.of_items(items, np.array([len(one) for one in lists], np.int64))
 
     @classmethod
     def of_batch(cls, batch: Batch, dtype: npt.DTypeLike) -> "Lists":
-        if not batch.is_dense_tensor():
-            return cls.of([sample.ravel() for sample in batch.samples], dtype)
-        return cls.of_rows(batch.as_array().reshape(len(batch), -1).astype(dtype))
+        if batch.is_dense_tensor():
+            return cls.of_rows(batch.as_array().reshape(len(batch), -1).astype(dtype))
+        return cls.of_items(np.concatenate(batch.samples, None).astype(dtype), batch.shapes.prod(axis=1))
 
     @classmethod
     def of_rows(cls, items: npt.NDArray[Any]) -> "Lists":
-        return cls(items, np.array([items.shape[1]] * len(items)))
+        return cls(items, np.array([items.shape[1]]).repeat(len(items)))
+
+    @classmethod
+    def of_items(cls, items: npt.NDArray[Any], lengths: Int64s) -> "Lists":
+        """`items` has the lists one after the other."""
+        rows = np.zeros((len(lengths), lengths.max()), items.dtype)
+        rows[np.arange(rows.shape[1]) < lengths[:, None]] = items
+        return cls(rows, lengths)
 
 
 def lists_of(context: Context, name: str) -> Lists:
@@ -44,26 +49,19 @@ def lists_of(context: Context, name: str) -> Lists:
 
     Later batches get the same arrays, so do not write to them.
     """
-    if name in context.varying:
-        is_dense = context.varying[name].is_dense_tensor()
-        return (
-            Lists.of_rows(context.column(name))
-            if is_dense
-            else Lists.of(context.per_sample(name), _item_type(context, name))
-        )
+    if (batch := context.varying.get(name)) is not None:
+        if batch.is_dense_tensor():
+            return Lists.of_rows(context.column(name))
+        if not context.argument(name).type.length and context.accepts(name, np.concatenate(batch.samples, None)):
+            return Lists.of_batch(batch, context.item_type(name))
+        return Lists.of(context.per_sample(name), context.item_type(name))
     if (lists_of, name) not in context.state:
         try:
-            context.state[lists_of, name] = Lists.of_rows(
-                np.array([context.values[name] or ()], _item_type(context, name))
-            )
+            context.state[lists_of, name] = Lists.of([context.values[name] or ()], context.item_type(name))
         except OverflowError:
             raise ValueError(f"argument {name!r} must be below 2**63.") from None
     lists: Lists = context.state[lists_of, name]
     return lists
-
-
-def _item_type(context: Context, name: str) -> type:
-    return np.int64 if context.argument(name).type.items[0].kind == "int" else np.float64
 
 
 class AxisLists(NamedTuple):

@@ -25,7 +25,8 @@ Result = TypeVar("Result")
 DEFERRED = "deferred outputs"
 """The key in an operator's state under which fusion leaves `Context.deferred`."""
 
-_NUMPY_KINDS = {"bool": ("biu", np.bool_), "int": ("biu", np.int64), "float": ("biuf", np.float64)}
+_ITEM_TYPES: dict[str, type[np.generic]] = {"bool": np.bool_, "int": np.int64, "float": np.float64}
+_UINT64 = np.dtype(np.uint64)
 
 
 class StageError(Exception):
@@ -178,24 +179,35 @@ class Context:
 
     def column(self, name: str) -> npt.NDArray[Any]:
         """Return a numeric argument as bool, int64 or float64: one item for each sample, or one row if it is a list."""
-        argument = self.argument(name)
-        is_list = argument.type.kind == "list"
-        kinds, dtype = _NUMPY_KINDS[(argument.type.items[0] if is_list else argument.type).kind]
+        is_list, dtype = self.argument(name).type.kind == "list", self.item_type(name)
         batch = self.varying.get(name)
         if batch is None:
             return _as_array(name, self.values[name], dtype)[None].repeat(self.size, axis=0)
-        if batch.dtype.kind in kinds and batch.dtype != np.uint64 and batch.is_dense_tensor():
+        if batch.is_dense_tensor():
             rows = batch.as_array().reshape(self.size, -1)
-            low, high = (0, 1) if dtype is np.bool_ else (argument.minimum, argument.maximum)
-            if low is None and argument.unit:
-                low = -np.inf  # Only NaN fails this.
-            if (is_list or rows.shape[1] == 1) and _within(rows, low, high):
+            if (is_list or rows.shape[1] == 1) and self.accepts(name, rows):
                 column: npt.NDArray[Any] = (rows if is_list else rows[:, 0]).astype(dtype)
                 return column
         values = self.per_sample(name)
         if is_list and len({len(value) for value in values}) > 1:
             raise ValueError(f"argument {name!r} must have the same length for every sample.")
         return _as_array(name, values, dtype)
+
+    def item_type(self, name: str) -> type[np.generic]:
+        """Return what holds the numbers of a numeric argument: bool, int64 or float64."""
+        declared = self.argument(name).type
+        return _ITEM_TYPES[(declared.items[0] if declared.kind == "list" else declared).kind]
+
+    def accepts(self, name: str, numbers: npt.NDArray[Any]) -> bool:
+        """Tell whether a numeric argument takes all these numbers as they are. If not, `per_sample` has the say."""
+        argument, wanted = self.argument(name), self.item_type(name)
+        if numbers.dtype.kind not in ("biuf" if wanted is np.float64 else "biu") or numbers.dtype == _UINT64:
+            return False
+        low, high = (0, 1) if wanted is np.bool_ else (argument.minimum, argument.maximum)
+        if low is None and argument.unit:
+            low = -np.inf  # Only NaN fails this.
+        is_high_enough = low is None or np.count_nonzero(numbers >= low) == numbers.size
+        return is_high_enough and (high is None or np.count_nonzero(numbers <= high) == numbers.size)
 
     def map(self, function: Callable[[int], Result], *, parallel: bool = True) -> list[Result]:
         """Return `function` of each sample's position in the batch. What it raises is blamed on that sample."""
@@ -227,8 +239,3 @@ def _as_array(name: str, values: Any, dtype: npt.DTypeLike) -> npt.NDArray[Any]:
         return np.array(values, dtype)
     except OverflowError:
         raise ValueError(f"argument {name!r} must be below 2**63.") from None
-
-
-def _within(values: npt.NDArray[Any], low: float | None, high: float | None) -> bool:
-    is_high_enough = low is None or np.count_nonzero(values >= low) == values.size
-    return is_high_enough and (high is None or np.count_nonzero(values <= high) == values.size)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+import opdex
 from opdex import dynamic
 from tools.cases.data import SIZES, photo
 
@@ -28,30 +29,30 @@ Graph = Callable[[Any, Any], Any]
 
 
 @functools.cache
-def jpegs() -> list[bytes]:
+def jpegs(are_large: bool = False) -> list[bytes]:
     """Return JPEG files from the folder that OPDEX_PHOTOS names, or else synthetic ones."""
     if not (folder := os.environ.get("OPDEX_PHOTOS")):
-        return synthetic_jpegs()
+        return synthetic_jpegs([(4032, 3024), (3024, 4032)] if are_large else (SIZES * 64)[:64])
     paths = sorted(path for path in Path(folder).rglob("*") if path.suffix.lower() in (".jpg", ".jpeg"))
     if not paths:
         raise SystemExit(f"OPDEX_PHOTOS names {folder}, which holds no .jpg or .jpeg file.")
     return [path.read_bytes() for path in random.Random(0).sample(paths, min(len(paths), FILES))]
 
 
-def synthetic_jpegs() -> list[bytes]:
+def synthetic_jpegs(sizes: list[tuple[int, int]]) -> list[bytes]:
     """Return files of three qualities, a third of them with color at full resolution."""
     rng, files = np.random.default_rng(0), []
-    for number in range(64):
+    for number, size in enumerate(sizes):
         file = io.BytesIO()
         options = {"quality": (75, 90, 90, 95)[number % 4], "subsampling": "4:2:0" if number % 3 else "4:4:4"}
-        Image.fromarray(photo(rng, *SIZES[number % len(SIZES)])).save(file, "JPEG", **options)
+        Image.fromarray(photo(rng, *size)).save(file, "JPEG", **options)
         files.append(file.getvalue())
     return files
 
 
-def write_jpegs(folder: Path) -> str:
+def write_jpegs(folder: Path, are_large: bool = False) -> str:
     (folder / "class").mkdir()
-    for number, content in enumerate((jpegs() * 8)[:FILES]):
+    for number, content in enumerate((jpegs(are_large) * 8)[:FILES]):
         (folder / "class" / f"{number}.jpg").write_bytes(content)
     return str(folder)
 
@@ -65,8 +66,8 @@ def train_in_decoder(library: Any, files: Any) -> Any:
     return normalized(library, images, mirror=library.fn.random.coin_flip())
 
 
-def train_after_decoder(library: Any, files: Any) -> Any:
-    images = library.fn.random_resized_crop(library.fn.decoders.image(files), size=224)
+def train_after_decoder(library: Any, files: Any, **decoding: Any) -> Any:
+    images = library.fn.random_resized_crop(library.fn.decoders.image(files, **decoding), size=224)
     return normalized(library, images, mirror=library.fn.random.coin_flip())
 
 
@@ -76,8 +77,8 @@ def train_with_rand_augment(library: Any, files: Any) -> Any:
     return normalized(library, scheme.rand_augment(images, n=2, m=9), mirror=library.fn.random.coin_flip())
 
 
-def validate(library: Any, files: Any) -> Any:
-    return normalized(library, library.fn.resize(library.fn.decoders.image(files), resize_shorter=256))
+def validate(library: Any, files: Any, **decoding: Any) -> Any:
+    return normalized(library, library.fn.resize(library.fn.decoders.image(files, **decoding), resize_shorter=256))
 
 
 def from_files(name: str, graph: Graph, target: float = 1, **options: Any) -> None:
@@ -92,6 +93,18 @@ def from_files(name: str, graph: Graph, target: float = 1, **options: Any) -> No
         yield beside_dali(build, **options)
 
 
+def from_large_files(name: str, graph: Callable[..., Any]) -> None:
+    @benchmark(f"Large photos, {name}, with shrink_for_resize", target=4)
+    def prepare(folder: Path) -> Iterator[Contest]:
+        root = write_jpegs(folder, are_large=True)
+
+        def build(library: Any) -> Any:
+            files, labels = library.fn.readers.file(file_root=root, random_shuffle=True)
+            return graph(library, files, **({"shrink_for_resize": True} if library is opdex else {})), labels
+
+        yield beside_dali(build, size=4)
+
+
 def from_pixels(name: str, graph: Graph, layout: str = "HWC", dtype: str = "uint8") -> None:
     @benchmark(f"images: {name}")
     def prepare(folder: Path) -> Iterator[Contest]:
@@ -103,10 +116,12 @@ def from_pixels(name: str, graph: Graph, layout: str = "HWC", dtype: str = "uint
         )
 
 
-from_files("ImageNet training, image_random_crop + resize", train_in_decoder, 2)
-from_files("ImageNet training, image + random_resized_crop", train_after_decoder, 2)
-from_files("ImageNet validation", validate, 2)
+from_files("ImageNet training, image_random_crop + resize", train_in_decoder, 2.3)
+from_files("ImageNet training, image + random_resized_crop", train_after_decoder, 2.3)
+from_files("ImageNet validation", validate, 2.7)
 from_files("ImageNet training, with RandAugment", train_with_rand_augment, 2, enable_conditionals=True)
+from_large_files("training", train_after_decoder)
+from_large_files("validation", validate)
 from_files("images: decoders.image", lambda lib, files: lib.fn.decoders.image(files))
 from_files("images: decoders.image, float", lambda lib, files: lib.fn.decoders.image(files, dtype=lib.types.FLOAT))
 from_files(

@@ -72,7 +72,9 @@ class Decoder {
     jpeg_create_decompress(&state_);
     jpeg_mem_src(&state_, file_.data, file_.size);
     jpeg_read_header(&state_, TRUE);
-    if (window.top + window.height > state_.image_height || window.left + window.width > state_.image_width) {
+    state_.scale_num = 1, state_.scale_denom = window.factor;
+    jpeg_calc_output_dimensions(&state_);
+    if (window.top + window.height > state_.output_height || window.left + window.width > state_.output_width) {
       fail("the JPEG header gives two different sizes.");
     }
     if (has_window) state_.out_color_space = channels == 1 ? JCS_GRAYSCALE : is_bgr ? JCS_EXT_BGR : JCS_RGB;

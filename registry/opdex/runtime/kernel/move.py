@@ -155,7 +155,7 @@ def narrow(source: Plan, starts: Int64s, shapes: Int64s) -> Plan | None:
     return None
 
 
-def _box_of(move: Move) -> tuple[Int64s, Int64s]:
+def box_of(move: Move) -> tuple[Int64s, Int64s]:
     """Return the starts and shapes of what a move takes from its source, in the order of the source's axes."""
     opposite = move.source.shapes.take(move.order, axis=1) - move.starts - move.shapes
     back = [move.order.index(axis) for axis in range(move.ndim)]
@@ -165,7 +165,7 @@ def _box_of(move: Move) -> tuple[Int64s, Int64s]:
 def _tightened(move: Move) -> Plan:
     """Return a move whose source computes only what is moved, or that source alone if nothing else is left to do."""
     inside = None if isinstance(move.source, Source) else _inside_source(move)
-    part = None if inside is None else narrow(move.source, *_box_of(inside))
+    part = None if inside is None else narrow(move.source, *box_of(inside))
     if inside is None or part is None:
         return move
     if inside is move and _keeps_order(move) and move.dtype == part.dtype:

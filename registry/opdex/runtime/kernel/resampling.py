@@ -22,6 +22,7 @@ from .launch import Work, lower
 from .move import flip, narrow, window
 from .pixels import NO_AFFINE, Normalizing, with_affine
 from .plan import FLOAT32, DType, Plan, Source
+from .shrinking import has_padding, shrunk
 from .structs import Member, Struct, Table
 
 _FIND_TAPS = CudaKernel("primitives/images/images.cu", "find_taps")
@@ -181,6 +182,25 @@ def _normalize_while_storing(plan: Resample, affine: Table, dtype: DType) -> Pla
     return plan.replace(dtype=dtype, affine=affine, through_uint8=plan.dtype == np.uint8)
 
 
+def _from_shrunk_source(plan: Resample) -> Resample:
+    """Return the plan on a source that has done a part of the shrinking, if it offers to."""
+    columns = [plan.source.layout.index(letter) for letter in plan.along]
+    limits = np.ones(plan.source.shapes.shape)
+    limits[:, columns] = np.abs(plan.axes["step"])
+    limits[has_padding(plan.source)] = 1
+    if (part := shrunk(plan.source, limits)) is None:
+        return plan
+    axes, factors = plan.axes.copy(), part.factors[:, columns]
+    axes["start"] = (axes["start"] + part.offsets[:, columns]) / factors
+    axes["step"] /= factors
+    axes["extent"] = part.plan.shapes[:, columns]
+    # Without antialiasing, the filter stays one pixel wide.
+    narrowing = np.clip(axes["width"], 1, factors)
+    axes["width"] /= narrowing
+    axes["radius"] /= narrowing
+    return plan.replace(source=part.plan, axes=axes)
+
+
 def _reading_least(plan: Resample) -> Resample:
     """Return the plan with its source cut to the pixels that it reads."""
     axes = plan.axes.copy()
@@ -196,7 +216,7 @@ def _reading_least(plan: Resample) -> Resample:
 
 @lower.register
 def _lower(plan: Resample) -> Work:
-    least = plan if plan.by_frame or isinstance(plan.source, Source) else _reading_least(plan)
+    least = plan if plan.by_frame or isinstance(plan.source, Source) else _reading_least(_from_shrunk_source(plan))
     work = least.work(_RESAMPLE, least.axes, *plan.affine_parameters, int(plan.through_uint8))
     is_blur = any_of(plan.axes["is_reflected"]) and plan.axes["is_reflected"].all()
     return work._replace(on_gpu=lambda: _lower_by_axis(plan)) if is_blur else work

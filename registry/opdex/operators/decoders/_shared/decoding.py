@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from opdex import _native, types
 from opdex.runtime import Batch, kernel
@@ -13,6 +14,7 @@ from opdex.runtime.data.memory import Mask
 from opdex.runtime.kernel import Member, Plan, PythonKernel, Source, Struct, Work
 from opdex.runtime.kernel.pixels import copy_pixels, store_pixels
 from opdex.runtime.kernel.roles import BatchDependence
+from opdex.runtime.kernel.shrinking import Shrunk, covering_cells, shrunk
 from opdex.schema import Alias, arg
 
 from ..._old_names import old_name
@@ -62,6 +64,16 @@ class Decoding(BatchDependence, title="Decoding"):
         unit="pixels",
         range=(1, None),
     )
+    shrink_for_resize: bool = arg(
+        """Decode a JPEG file at a half, a quarter or an eighth of its size, where that is enough for a resize after it.
+
+        This is much faster for large photographs, and changes the resized values by a few levels. Shapes stay as they
+        are. It works on the CPU, in a pipeline where the resize alone reads the image, with at most crops, flips and
+        transpositions between the two. Otherwise, and for other formats, it changes nothing.
+        """,
+        default=False,
+        since="0.2",
+    )
     use_fast_idct: bool = arg(
         "Let libjpeg-turbo use its less exact inverse cosine transform. On current processors it gains little.",
         default=False,
@@ -93,6 +105,7 @@ class JpegWindow(Struct):
     left = Member("The first column.", np.int64)
     height = Member("The number of rows. With none, the file is only checked for damage.", np.int64)
     width = Member("The number of columns.", np.int64)
+    factor = Member("How many times smaller the image is decoded. The window is one of that image.", np.int64)
     offset = Member("The byte of the sample at which the first pixel goes.", np.int64)
     row_stride = Member("The bytes from there to the next row's.", np.int64)
     pixel_stride = Member("The bytes from there to the next column's.", np.int64)
@@ -120,6 +133,20 @@ def _narrow(plan: Decode, starts: Int64s, shapes: Int64s) -> Plan | None:
     if (shapes[:, 2] != plan.shapes[:, 2]).any() or not shapes.all():
         return None
     return replace(plan, shapes=shapes, starts=plan.starts + starts[:, :2])
+
+
+@shrunk.register
+def _shrunk(plan: Decode, limits: npt.NDArray[np.float64]) -> Shrunk | None:
+    if not plan.op.shrink_for_resize or plan.op.context.device != "cpu":
+        return None
+    limit = limits[:, :2].min(axis=1) * plan.headers.is_plain
+    # libjpeg-turbo has other scales too, but no vector code for them.
+    factor = np.select([limit >= 8, limit >= 4, limit >= 2], [8, 4, 2], 1)
+    headers, corners = plan.headers.shrunk(factor)
+    shapes, factors, offsets = plan.shapes.copy(), np.ones_like(plan.shapes), np.zeros_like(plan.shapes)
+    factors[:, :2] = factor[:, None]
+    starts, shapes[:, :2], offsets[:, :2] = covering_cells(plan.starts + corners, shapes[:, :2], factors[:, :2])
+    return Shrunk(replace(plan, shapes=shapes, headers=headers, starts=starts), factors, offsets)
 
 
 @kernel.lower.register
@@ -177,7 +204,13 @@ def _decode_jpegs(op: Decoding, headers: Headers, stored: Windows, chosen: Mask,
     """Decode the chosen samples, and refuse any JPEG file that is damaged."""
     (top, left), (height, width), (_, columns, channels) = stored.starts.T, stored.sizes.T * chosen, result.shapes.T
     table = JpegWindow.table(
-        len(chosen), top=top, left=left, height=height, width=width, is_chosen=headers.is_checkable
+        len(chosen),
+        top=top,
+        left=left,
+        height=height,
+        width=width,
+        factor=headers.factors,
+        is_chosen=headers.is_checkable,
     )
     table["row_stride"], table["pixel_stride"] = columns * channels, channels
     for sample in np.flatnonzero(chosen & (headers.orientations > 1)).tolist():

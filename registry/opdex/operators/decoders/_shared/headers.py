@@ -1,7 +1,8 @@
 """What encoded images say about themselves, before any pixel is decoded."""
 
 import contextlib
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -76,6 +77,18 @@ class Headers:
         self.is_turned = self.orientations >= _FIRST_TURNED_ORIENTATION
         self.extents: Int64s = self._swapped_where_turned(self.stored_extents)
         """The height and width of each image once it is upright."""
+        self.factors: Int64s | int = 1
+        """How many times smaller than its file each image is decoded."""
+
+    def shrunk(self, factors: Int64s) -> tuple[Self, Int64s]:
+        """Return the headers of smaller images, and how far each one's upright corner lies outside the full image.
+
+        The last row and column of a file stand for fewer pixels than the others, and a flip makes them the first.
+        """
+        small = copy.copy(self)
+        small.factors, small.stored_extents = factors, -(-self.stored_extents // factors[:, None])
+        small.extents = self._swapped_where_turned(small.stored_extents)
+        return small, (small.extents * factors[:, None] - self.extents) * _IS_FLIPPED[self.orientations]
 
     def by_depth(self) -> dict[np.dtype[Any], Mask]:
         """Mark the samples of each element type that the files have."""

@@ -39,6 +39,17 @@ def classes(scratch: Path) -> Iterator[Contest]:
     yield beside_dali(lambda library: library.ops.Flip()(library.ops.ExternalSource(lambda: batch, layout="HWC")()))
 
 
+@benchmark("index each of 256 tiny images in its own place")
+def indexing(scratch: Path) -> Iterator[Contest]:
+    batch = np.zeros((256, 12, 12, 3), np.uint8)
+
+    def build(library: Any) -> Any:
+        top = library.fn.random.uniform(range=[0, 4], dtype=library.types.INT32)
+        return library.fn.external_source(lambda: batch, layout="HWC")[top : top + 8, 2:-2, ::-1]
+
+    yield beside_dali(build, len(batch))
+
+
 @benchmark("dynamic resize of a batch of photos")
 def large_call(scratch: Path) -> Iterator[Contest]:
     def resizing(dynamic: Any) -> Work:

@@ -51,6 +51,15 @@ def _coord_transforms(rng):
     yield call(thumbnails(rng, "FHWC"), M=_per_sample(rng, 3, 3), T=2.5)
 
 
+def _coord_transform_in_opencv(op, points):
+    import cv2
+
+    matrix = op.M if op.MT is None else op.MT
+    if matrix is not None and op.T is None and op.input_layout in ("", "HWC") and points.dtype == op.dtype:
+        count = points.shape[-1]
+        return cv2.transform(points.reshape(1, -1, count), np.reshape(matrix, (-1, count + (op.MT is not None))))
+
+
 def _pairs(rng, counts, high):
     return dynamic.batch([rng.integers(1, high, (count, 2), np.int32) for count in counts])
 
@@ -188,6 +197,7 @@ HINTS = {
             call(photos(), M=TO_GRAY * 3, dtype=types.UINT8),
         ],
         tolerance=ROUNDED,
+        peers={"OpenCV": _coord_transform_in_opencv},
     ),
     "paste": Hint(
         calls=lambda rng: [call(thumbnails(rng), ratio=1.7, fill_value=[1, 2, 3], paste_x=0.3)],

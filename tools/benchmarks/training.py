@@ -48,7 +48,7 @@ def loader(library: Any, graph: images.Graph, root: str, size: int, **options: A
     pipeline = library.pipeline_def(define, enable_conditionals=True)(batch_size=size, device_id=None, **options)
     plugin = importlib.import_module(f"{library.__name__}.plugin.pytorch")
     iterator = plugin.DALIGenericIterator(
-        pipeline, ["x", "y"], reader_name="reader", auto_reset=True, last_batch_policy=plugin.LastBatchPolicy.FILL
+        pipeline, ["x", "y"], reader_name="reader", auto_reset=True, last_batch_policy=plugin.LastBatchPolicy.DROP
     )
     for _ in iterator:
         pass

@@ -12,9 +12,11 @@ using namespace opdex;
 namespace {
 
 // The type that an output is drawn in.
-template <class Out>
+template <class Args, class Out>
 OPDEX_INLINE auto real_for(Out) {
-  if constexpr (kSame<Out, float> || kSame<Out, float16>)
+  if constexpr (kSame<Args, args::random::CoinFlip>)
+    return bool();
+  else if constexpr (kSame<Out, float> || kSame<Out, float16>)
     return float();
   else
     return double();
@@ -68,7 +70,7 @@ template <class... Types, class Args>
 OPDEX_DEVICE void fill(Samples drawn, Rows<Args> arguments, uint64 key, const int64* streams) {
   with_type<Types...>(drawn.dtype(), [&](auto zero) {
     using Out = decltype(zero);
-    using Real = decltype(real_for(zero));
+    using Real = decltype(real_for<Args>(zero));
     for (const int64 sample : each_sample(drawn.size())) {
       const Args& own = arguments[sample];
       const int64 volume = drawn.volume(sample);

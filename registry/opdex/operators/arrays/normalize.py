@@ -140,6 +140,6 @@ def _spread(rows: Float64s, extents: Int64s, kept: Int64s) -> Float64s:
     if not kernel.any_of(extents != 1):
         return rows.repeat(counts)
     if not kernel.any_of(extents != kept):
-        return rows[np.arange(rows.shape[1]) < counts[:, None]]
+        return np.extract(np.arange(rows.shape[1]) < counts[:, None], rows)
     samples = zip(rows, np.broadcast_to(extents, kept.shape).tolist(), kept.tolist(), strict=True)
     return np.concatenate([np.broadcast_to(row[: math.prod(own)].reshape(own), to) for row, own, to in samples], None)

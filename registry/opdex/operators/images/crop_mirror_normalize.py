@@ -53,7 +53,8 @@ def crop_mirror_normalize(op: CropMirrorNormalize, images: Plan) -> Plan:
     # Fill values are not normalized, so they come last.
     is_filled = needs_filling(op, images, shapes)
     corners, sizes = (np.maximum(starts, 0), np.minimum(shapes, images.shapes)) if is_filled else (starts, shapes)
-    result = normalized(op, cut(op, images, corners, sizes, images.dtype))
+    is_cut = kernel.any_of(sizes != images.shapes)
+    result = normalized(op, cut(op, images, corners, sizes, images.dtype) if is_cut else images)
     if op.pad_output and "C" in result.layout:
         widened = result.shapes.copy()
         widened[:, result.layout.index("C")] = 2 ** np.ceil(np.log2(np.maximum(channel_counts(result), 1)))

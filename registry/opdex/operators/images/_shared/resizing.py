@@ -214,6 +214,8 @@ def _wanted_size(op: Sizing, count: int) -> tuple[Float64s, str]:
 def _exact_size(wanted: npt.NDArray[Any], lengths: npt.NDArray[Any], mode: str, limits: Float64s | None) -> Float64s:
     """Scales and sizes are rounded to float32 as DALI's are: that decides which way a size of x.5 goes."""
     is_given = (wanted > 0) & (lengths > 0)
+    if limits is None and mode in ("default", "stretch") and not kernel.any_of(~is_given):
+        return wanted.astype(np.float64)
     divisors = np.where(lengths > 0, lengths, 1)
     scales = np.where(is_given, wanted / divisors, 1).astype(np.float64)
     given = is_given.sum(axis=1, keepdims=True)

@@ -12,6 +12,20 @@ def test_any_matrix_equals_numpy(rows, columns):
     np.testing.assert_allclose(result, points @ matrix.T + offset, atol=1e-5)
 
 
+@pytest.mark.parametrize("rows", [1, 3])
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_pixels_move_as_other_points_do(rows, dtype):
+    rng = np.random.default_rng(0)
+    clips = [rng.integers(0, 256, (frames, 5, 23, 3), np.uint8) for frames in (2, 3)]
+    maps = dynamic.batch([np.float32(rng.integers(-4, 9, (len(clip), rows, 4)) / 8) for clip in clips], layout="F**")
+    pixels, points = (
+        dynamic.coord_transform(dynamic.batch(clips, layout=layout), MT=maps, dtype=dtype)
+        for layout in ("FHWC", "F***")
+    )
+    assert pixels.tolist() == points.tolist()
+    assert pixels.layout == "FHWC"
+
+
 def test_no_points_keep_the_number_of_coordinates():
     assert dynamic.coord_transform(np.zeros((0, 3)), M=np.ones((2, 3))).shape == (0, 2)
 

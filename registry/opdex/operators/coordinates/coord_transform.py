@@ -5,6 +5,7 @@ from opdex.runtime import kernel
 from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import CppKernel, Native, Plan, Work
 from opdex.runtime.kernel.argument_rows import Frames, spread_over_axes
+from opdex.runtime.kernel.images import PIXEL_TYPES
 from opdex.runtime.kernel.plan import FLOAT32
 from opdex.schema import Input, Operator, Output, arg
 
@@ -60,16 +61,25 @@ class CoordTransform(Operator, name="coord_transform", since="0.2"):
 
 
 @CoordTransform.plan()
+@np.errstate(over="ignore")
 def coord_transform(op: CoordTransform, points: Plan) -> Plan:
     check_real(op.dtype)
     has_frames = points.layout.startswith("F") and points.ndim > 1
     frames = Frames(op.context, points if has_frames else None)
     maps, shapes, layout = _maps(op, frames, coordinate_count(points)), points.shapes.copy(), points.layout
+    if _mixes_colors(points, maps, op.dtype) and (has_frames or not frames.differ):
+        return kernel.mix_colors(points, maps, op.dtype, by_frame=frames.differ)
     shapes[:, -1] = maps.shape[1]
     if frames.counts is not None and not has_frames:
         shapes, layout = np.column_stack([frames.counts, shapes]), "F" + (layout or "*" * points.ndim)
     work = Work(_TRANSFORM, (kernel.cast(points, FLOAT32), as_plan(frames, maps)))
     return kernel.cast(Native(shapes, FLOAT32, layout, work), op.dtype)
+
+
+def _mixes_colors(points: Plan, maps: Float64s, dtype: types.DType) -> bool:
+    """Tell whether the points are pixels that the primitive for colors takes, which converts them in the same pass."""
+    has_colors = points.layout in ("HWC", "FHWC") and maps.shape[1:] in ((1, 4), (3, 4))
+    return has_colors and points.dtype.name in PIXEL_TYPES and dtype.name in PIXEL_TYPES
 
 
 def _maps(op: CoordTransform, frames: Frames, count: int) -> Float64s:

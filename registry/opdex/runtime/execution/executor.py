@@ -112,5 +112,7 @@ class Executor:
             self.sources.close()
             for reader in self.program.readers.values():
                 reader.dataset.close()
+            if self.program.caching:
+                self.program.caching.close()
             threads.release()
             memory.release()

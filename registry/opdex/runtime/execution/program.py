@@ -14,6 +14,7 @@ from ..io.reading import ReaderInvocation
 from ..io.settings import ExpectedOutputs
 from ..sampling import keys
 from ..sampling.once import computed_once
+from .caching import Caching, Lookup
 from .selection import Selection, Selections, Value, interleaved
 from .steps import StepInputs, StepOutputs
 from .turns import Turn
@@ -38,6 +39,7 @@ class Program:
         self.readers = {node: node.invocation for node in made if isinstance(node.invocation, ReaderInvocation)}
         self.feeds = {node: node.invocation for node in made if isinstance(node.invocation, FeedInvocation)}
         self.uses_gpu = any(node.invocation.output_device == "gpu" for node in graph.nodes)
+        self.caching = graph.caches and Caching(graph.caches, self.readers, threads)
         self._mixed = _mixed(graph)
         last_uses = _last_uses(graph)
         self._schedule = [(node, last_uses[node]) for node in graph.nodes if node not in self.feeds]
@@ -62,7 +64,8 @@ class Program:
         The serial nodes run within `turn`. With `skip` it stays open, since a filler would run them again.
         """
         size = len(step.origin.indices)
-        selections = Selections(size)
+        lookup = self.caching and Lookup(self.caching, step)
+        selections = Selections(size, lookup.spared if lookup else {})
         values = {node: Value(batches, selections.whole) for node, batches in step.fed.items()}
         may_go_back = skip is not None and self._mixed
         position = 0
@@ -72,7 +75,7 @@ class Program:
                 turn.begin()
             try:
                 if node not in values:
-                    values[node] = self._value_of(node, selections, values, step)
+                    values[node] = self._value_of(node, selections, values, step, lookup)
             except OperatorError as error:
                 if skip is None or not error.failures:
                     raise
@@ -99,13 +102,18 @@ class Program:
                 raise OperatorError(f"Pipeline: {problem}", self._outputs[number].node.operator)
         return StepOutputs(batches, selection.take(step.origin, selections.whole), size)
 
-    def _value_of(self, node: Node, selections: Selections, values: Mapping[Node, Value], step: StepInputs) -> Value:
+    def _value_of(
+        self, node: Node, selections: Selections, values: Mapping[Node, Value], step: StepInputs, lookup: Lookup | None
+    ) -> Value:
         selection = selections.of(node.branch)
         batches: Sequence[Batch]
         if not selection.samples:
             batches = ()
         elif isinstance(node, Merge):
             batches = (self._merged(node, selections, values),)
+        elif lookup and node in lookup.nodes:
+            gathered = lookup.gathered(node, selection, values, selections.whole)
+            batches = node.invocation.run([gathered], len(gathered), self.threads, gathered.origin)
         else:
             batches = self._run_node(node, selection, values, step, selections.whole)
         value = Value(batches, selection)

@@ -61,7 +61,8 @@ class Runner:
         self.executor.sources.restart(self.cursor.move_to(loop.step(loop.asked), loop.split if lead else None), quota)
         self.cursor.serve(loop)
         shardings = self.shardings_led_by(lead)
-        steps = announced(steps, shardings, {node: self.program.readers[node].dataset for node in shardings})
+        datasets = {node: self.program.readers[node].dataset for node in shardings}
+        steps = announced(steps, shardings, datasets, self.program.caching and self.program.caching.likely_read)
         self.executor.start(steps, self.seed, Picker(shardings, self.follows_format_1), convert)
 
     def take(self, loop: Loop) -> StepOutputs:

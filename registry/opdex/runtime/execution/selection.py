@@ -1,7 +1,7 @@
 """Which of a step's samples a value holds."""
 
 import bisect
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -46,17 +46,22 @@ class Selection:
 class Selections:
     """The samples of one step that have not failed, and those of them in each branch."""
 
-    __slots__ = ("_known", "whole")
+    __slots__ = ("_known", "_spared", "whole")
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, spared: Mapping[Branch, Container[int]]) -> None:
+        """`spared` has the samples that each of the caches' branches leaves out."""
+        self._spared = spared
         self.whole = Selection(range(size))
         self._known: dict[Branch | None, Selection] = {None: self.whole}
 
     def of(self, branch: Branch | None) -> Selection:
         if branch not in self._known:
-            assert branch is not None and branch.parts
-            samples = sorted(sample for part in branch.parts for sample in self.of(part).samples)
-            self._known[branch] = Selection(samples)
+            assert branch is not None
+            if branch.parts:
+                selection = Selection(sorted(sample for part in branch.parts for sample in self.of(part).samples))
+            else:
+                selection = self.of(branch.within).without(self._spared[branch])
+            self._known[branch] = selection
         return self._known[branch]
 
     def fork(self, cases: Sequence[Branch], selector: "Value") -> None:

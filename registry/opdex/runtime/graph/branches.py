@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Branch:
-    """One case of a `Fork`, or the union of some other branches."""
+    """One case of a `Fork`, the union of some other branches, or the part of one that caches lack."""
 
     within: "Branch | None"
     """The smallest other branch that is known to hold all its samples."""

@@ -1,4 +1,4 @@
-"""The stage between defining a graph and running it: pruning, numbering the random nodes, and fusion."""
+"""The stage between defining a graph and running it: pruning, numbering the random nodes, caches and fusion."""
 
 import copy
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..call import observe
 from ..errors import OperatorError
 from .branches import Branch, around, holds
+from .caches import Caches, is_cache
 from .forks import Merge
 from .fusion import fuse_plans
 from .nodes import DataNode, Node, nodes_behind
@@ -39,6 +40,11 @@ class Graph:
         # A data set may have random transforms. Readers count apart, since saved states rely on the numbers above.
         for ordinal, node in enumerate(node for node in self.nodes if node.invocation.record.kind == "reader"):
             node.draws = (node.invocation.values["seed"], -1 - ordinal)
+        self.caches = None
+        if any(map(is_cache, self.nodes)):
+            self.caches = Caches(self.nodes, self.outputs, needed[: len(preserved)])
+            self.outputs = self.caches.outputs
+            self.nodes = nodes_behind(needed := [*self.caches.preserved, *self.outputs])
         if not observe.recordings:
             fuse_plans(self.nodes, needed)
             self.nodes = nodes_behind(needed)

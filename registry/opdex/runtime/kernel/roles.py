@@ -17,6 +17,10 @@ class SideEffectOperator(Operator):
     """Base of an operator that runs even if no output of the pipeline needs it. It may have no outputs."""
 
 
+class CachingOperator(Operator):
+    """Base of `fn.cache`. Its kernel gets the samples that were kept together with those that were computed."""
+
+
 class OpaqueOperator(Operator):
     """Base of an operator whose results depend on more than its inputs and arguments, such as files or a user's code.
 

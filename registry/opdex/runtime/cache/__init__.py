@@ -1,0 +1,1 @@
+"""Where `fn.cache` keeps its values: in memory, or in a folder."""

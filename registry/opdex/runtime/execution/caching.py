@@ -1,0 +1,188 @@
+"""The caches of a running pipeline: looking up a step's samples, and joining those found with those computed."""
+
+import hashlib
+import itertools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..cache.code_version import code_version
+from ..cache.entries import Entry, Store, unpacked
+from ..cache.folder_store import FolderStore
+from ..cache.memory_store import MemoryStore
+from ..data.batch import Batch, Int64s
+from ..data.memory import Array
+from ..data.origin import Origin
+from ..errors import SampleError
+from ..graph.branches import Branch
+from ..graph.caches import Cache, Caches, Demand
+from ..graph.nodes import Node
+from ..io.reading import ReaderInvocation, joined_stamps
+from .selection import Selection, Value
+from .steps import StepInputs
+
+
+class Caching:
+    """A cache's store knows a sample by its index in the first reader of the recipe."""
+
+    def __init__(self, graph: Caches, readers: Mapping[Node, ReaderInvocation], threads: int) -> None:
+        self.graph, self.threads = graph, threads
+        self.datasets = {
+            node: readers[node].dataset for cache in graph.caches.values() for node in cache.recipe.readers
+        }
+        self.digests = {node: _digest(node, cache) for node, cache in graph.caches.items()}
+        shards = max(reader.values["num_shards"] for reader in readers.values())
+        self.stores = {node: _store(node, digest, shards) for node, digest in self.digests.items()}
+
+    def indices(self, cache: Node, reads: Mapping[Node, Origin], samples: Sequence[int]) -> list[int]:
+        return reads[self.graph.caches[cache].recipe.readers[0]].indices[samples].tolist()  # type: ignore[no-any-return]
+
+    def spared(self, size: int, find: Callable[[Node, list[int]], Sequence[int]]) -> Callable[[Demand], set[int]]:
+        """Return what tells the samples that a demand does not need. `find` gives those that a cache has, of some."""
+        by_cache: dict[Node, set[int]] = {}
+
+        def spared(demand: Demand) -> set[int]:
+            return set.intersection(*(by_cache[cache] for cache in demand)) if demand else set()
+
+        for node, cache in reversed(self.graph.caches.items()):
+            unneeded = spared(cache.demand)
+            needed = [sample for sample in range(size) if sample not in unneeded]
+            by_cache[node] = unneeded.union(find(node, needed) if needed else ())
+        return spared
+
+    def likely_read(self, reads: Mapping[Node, Origin]) -> dict[Node, Int64s]:
+        """Return the indices that each reader will have to load for a step, unless entries turn out to be stale."""
+
+        def held(cache: Node, samples: list[int]) -> list[int]:
+            return list(itertools.compress(samples, self.stores[cache].holds(self.indices(cache, reads, samples))))
+
+        spared = self.spared(len(next(iter(reads.values())).indices), held)
+        return {node: np.delete(read.indices, list(spared(self.graph.demands[node]))) for node, read in reads.items()}
+
+    def close(self) -> None:
+        for store in self.stores.values():
+            store.close()
+
+
+class Lookup:
+    """What the caches have of one step."""
+
+    def __init__(self, caching: Caching, step: StepInputs) -> None:
+        self._caching, self._step = caching, step
+        self.nodes = {*caching.graph.caches, *caching.graph.recalls.values()}
+        """Those whose input `gathered` gives."""
+        self._read_stamps = {}
+        for reader, dataset in caching.datasets.items():
+            indices = step.reads[reader].indices
+            try:
+                self._read_stamps[reader] = joined_stamps(dataset.stamps(indices, caching.threads), indices.tolist())
+            except Exception as error:
+                raise reader.invocation.explained(error, step.reads[reader]) from error
+        self._stamps: dict[Node, dict[int, bytes]] = {}
+        self._hits: dict[Node, dict[int, Entry]] = {cache: {} for cache in caching.stores}
+        spared = caching.spared(len(step.origin.indices), self._find)
+        self.spared: dict[Branch, set[int]] = {
+            branch: spared(demand) for (_, demand), branch in caching.graph.branches.items()
+        }
+        """The samples that each of the caches' branches leaves out."""
+
+    def _find(self, cache: Node, samples: list[int]) -> list[int]:
+        caching, hits = self._caching, self._hits[cache]
+        read = joined_stamps(*(self._read_stamps[reader] for reader in caching.graph.caches[cache].recipe.readers))
+        digest = caching.digests[cache]
+        stamps = self._stamps[cache] = {
+            sample: hashlib.sha256(f"{digest}{read[sample]!a}".encode()).digest() for sample in samples if read[sample]
+        }
+        if stamps:
+            found = caching.stores[cache].get(caching.indices(cache, self._step.reads, list(stamps)), caching.threads)
+            for (sample, stamp), packed in zip(stamps.items(), found, strict=True):
+                if packed and (entry := unpacked(packed, stamp)):
+                    hits[sample] = entry
+        return list(hits)
+
+    def gathered(self, node: Node, selection: Selection, values: Mapping[Node, Value], whole: Selection) -> Batch:
+        """Return the input of a cache or a recall, of which the program has computed only what the caches lack."""
+        source, caches = node.inputs[0], self._caching.graph.caches
+        if node in caches:
+            reader = caches[node].recipe.origin
+            kept = {sample: (entry, 0) for sample, entry in self._hits[node].items()}
+        else:
+            reader = source.node
+            keepers = {cache: 1 + one.beside.index(node) for cache, one in caches.items() if node in one.beside}
+            kept = {sample: (entry, at) for cache, at in keepers.items() for sample, entry in self._hits[cache].items()}
+        rows = {sample: (entry.arrays[at], entry.layouts[at]) for sample, (entry, at) in kept.items()}
+        sources = {sample: entry.source for sample, (entry, _) in kept.items() if node in caches}
+        if (missed := selection.without(kept)).samples:
+            computed = values[source.node].output(source.index, missed)
+            if node in caches:
+                self._keep(node, missed, computed, values)
+            if missed is selection:
+                return computed
+            rows |= {
+                sample: (array, computed._layout)
+                for sample, array in zip(missed.samples, computed.samples, strict=True)
+            }
+            sources |= dict(zip(missed.samples, _own_sources(computed), strict=True))
+        origin = selection.take(self._step.reads[reader] if reader else self._step.origin, whole)
+        arrays, layouts = zip(*(rows[sample] for sample in selection.samples), strict=True)
+        try:
+            batch = Batch.from_samples(_alike(arrays), max(layouts))
+        except SampleError as error:
+            raise node.invocation.explained(error, origin) from None
+        if any(names := [sources.get(sample) for sample in selection.samples]):
+            origin = origin.with_sources([os.fsdecode(name or origin.source(row)) for row, name in enumerate(names)])
+        batch.origin = origin
+        return batch
+
+    def _keep(self, cache: Node, missed: Selection, computed: Batch, values: Mapping[Node, Value]) -> None:
+        caching, stamps = self._caching, self._stamps[cache]
+        batches = [computed, *(values[recall].output(0, missed) for recall in caching.graph.caches[cache].beside)]
+        layouts = [str(batch._layout) for batch in batches]
+        indices = caching.indices(cache, self._step.reads, missed.samples)
+        rows = zip(missed.samples, indices, _own_sources(computed), *(batch.samples for batch in batches), strict=True)
+        entries = {
+            index: Entry(stamps[sample], source, layouts, arrays).packed()
+            for sample, index, source, *arrays in rows
+            if sample in stamps
+        }
+        if entries:
+            caching.stores[cache].put(entries, caching.threads)
+
+
+def _digest(node: Node, cache: Cache) -> str:
+    """Return a hash of all that decides the entries of a cache, whichever the sample."""
+    beside = [(cache.recipe.readers.index(one.inputs[0].node), one.inputs[0].index) for one in cache.beside]
+    code = code_version() if node.invocation.values["folder"] else ""
+    return hashlib.sha256(repr((cache.recipe.digest, beside, code)).encode()).hexdigest()
+
+
+def _store(cache: Node, digest: str, shards: int) -> Store:
+    folder, limit = cache.invocation.values["folder"], cache.invocation.values["max_bytes"]
+    if folder is None:
+        return MemoryStore(limit, shards)
+    if not isinstance(folder, Path) or folder.expanduser().is_file():
+        raise cache.invocation.explained(ValueError(f"'folder' must be a folder on this machine, and {folder} is not."))
+    return FolderStore(folder.expanduser(), digest, limit)
+
+
+def _own_sources(batch: Batch) -> Sequence[bytes | None]:
+    """Return the names that an operator such as `io.file.read` has given the samples."""
+    return list(map(os.fsencode, batch.sources)) if batch.origin and batch.origin.source_at else [None] * len(batch)
+
+
+def _alike(arrays: Sequence[Array]) -> Sequence[Array]:
+    """A reader gives an empty list and a Python integer the form of the rest of their batch, which was another."""
+    if len(forms := {(array.dtype, array.ndim) for array in arrays}) == 1:
+        return arrays
+    model = max(arrays, key=lambda array: (array.size > 0, array.ndim, array.dtype.kind == "f"))
+    widens = (np.dtype(np.float64), model.ndim) in forms
+    return [
+        model[:0]
+        if array.shape == (0,) and model.ndim
+        else array.astype(np.float64)
+        if widens and array.dtype == np.int64
+        else array
+        for array in arrays
+    ]

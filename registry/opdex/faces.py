@@ -19,6 +19,7 @@ from .schema.helptext import help_text
 from .schema.records import ApiName
 from .schema.registry import collecting_registry
 from .schema.signature import Role, signatures_of
+from .schema.wording import join_words
 
 Binder = Callable[[Declaration, OperatorRecord], Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -170,5 +171,7 @@ class Face:
             return f" Did you mean {binding.name.rpartition('.')[2]!r}?"
         if record is not None and record.deprecated and record.deprecated.replacement:
             return f" It is deprecated, and left out of {self._api}. Use {record.deprecated.replacement!r}."
+        if record is not None and (others := [f"{one.api}.{one.name}" for one in record.bindings]):
+            return f" It exists only as {join_words(others, 'and')}."
         left_out = "".join(f" {fault.message}" for fault in load_plugins().values())
         return did_you_mean(name, self._listed(prefix)) + left_out

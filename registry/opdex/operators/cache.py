@@ -29,6 +29,7 @@ class Cache(CachingOperator, name="cache", since="0.2", apis=GRAPH_APIS):
         "Keep the values in this folder, which the ranks on one machine and later runs share. Left out, they are kept "
         "in this pipeline's memory.",
         default=None,
+        hint=True,
     )
     max_bytes: int | None = arg(
         "The most that this cache holds in memory, or that all caches together hold in `folder`. Left out, the caches "
@@ -36,6 +37,7 @@ class Cache(CachingOperator, name="cache", since="0.2", apis=GRAPH_APIS):
         default=None,
         unit="bytes",
         range=(0, None),
+        hint=True,
     )
     key: str | None = arg(
         "A name for the state of what opdex cannot check, such as a Python function or a data set object. It "

@@ -47,6 +47,23 @@ def test_beside_a_busy_consumer_steps_overlap_even_on_one_thread(monkeypatch):
     assert take(pipeline_of(numbers, batch_size=1, num_threads=1), 9) == [[number] for number in range(9)]
 
 
+def test_one_more_step_starts_when_a_busy_consumer_takes_the_last_one_that_is_ready(monkeypatch):
+    monkeypatch.setattr(pace, "BUSY_SECONDS", -1)
+    monkeypatch.setattr(Numbers, "parallel", True)
+    started, late_steps = [], threading.Barrier(4)
+
+    def call(op, x):
+        started.append(x.item())
+        if x > 4:
+            late_steps.wait(30)
+
+    pipeline = pipeline_of(fn.demo.parallel_spy(fn.demo.count(samples=99), call=call), batch_size=1)
+    take(pipeline, 5)
+    late_steps.wait(30)
+    pipeline.close()
+    assert sorted(started) == list(range(8))
+
+
 @pytest.mark.parametrize(("on_error", "bad"), [("raise", ()), ("raise", (6, 13)), ("skip", (1, 6, 7, 12, 13, 14))])
 def test_serial_kernels_and_data_sets_see_the_calls_of_a_single_thread(monkeypatch, on_error, bad):
     def calls(**settings):

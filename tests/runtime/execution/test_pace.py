@@ -29,13 +29,13 @@ def hurried(monkeypatch):
         (1e-4, [1e-5, 1e-5, 1e-2], True, (1, False)),
         (1e-1, [1e-5], True, (2, False)),
         (1e-1, [1e-1], False, (2, False)),
-        (1e-1, [1e-1], True, (3, False)),
+        (1e-1, [1e-1], True, (4, False)),
     ],
 )
 def test_the_threads_follow_the_tasks_and_the_consumer(monkeypatch, task, pauses, computes, expected):
     now = 0.0
     monkeypatch.setattr(pace, "time", SimpleNamespace(perf_counter=lambda: now, thread_time=lambda: now * computes))
-    followed, choices = pace.Pace(2, 3, consumer_may_help=True), []
+    followed, choices = pace.Pace(2, consumer_may_help=True), []
     for pause in pauses * 40:
         now += pause
         followed.note_arrival()

@@ -2,6 +2,7 @@
 
 import time
 
+MAX_THREADS = 4
 # A slow task brings in more threads, and a quick one sends them away: they would only compete for the GIL.
 SLOW_SECONDS = 0.008
 _QUICK_SECONDS = 0.004
@@ -16,13 +17,15 @@ _LONGEST_PAUSE = 0.008
 class Pace:
     """Only `note_task` may be called on other threads than the consumer's."""
 
-    def __init__(self, threads: int, threads_if_busy: int, consumer_may_help: bool) -> None:
+    def __init__(self, threads: int, consumer_may_help: bool) -> None:
+        """Slow tasks get `threads`, or more beside a busy consumer. With none, the consumer runs all tasks."""
         self.threads = min(threads, 1)
         """How many threads are wanted now."""
         self.consumer_helps = not threads
         """The consumer should run each task itself, when it needs the result."""
-        self._most_threads = threads
-        self._most_threads_if_busy = threads_if_busy
+        self.is_contended = False
+        """Tasks may be slow because they wait for the GIL."""
+        self._usual_threads = min(threads, MAX_THREADS)
         self._consumer_may_help = consumer_may_help
         self._is_slow = False
         # Running averages of the consumer's time between two results: by the clock, and on a processor.
@@ -31,11 +34,11 @@ class Pace:
         self._computed_before: float | None = None
 
     def note_task(self, seconds: float) -> None:
-        if seconds > SLOW_SECONDS:
-            self._is_slow = True
-            self.threads = self._most_threads_if_busy if self._computing > BUSY_SECONDS else self._most_threads
+        if seconds > SLOW_SECONDS and self.threads:
+            self._is_slow, self.is_contended = True, self._computing > BUSY_SECONDS
+            self.threads = MAX_THREADS if self.is_contended else self._usual_threads
         elif self._is_slow and seconds < _QUICK_SECONDS:
-            self._is_slow, self.threads = False, min(self._most_threads, 1)
+            self._is_slow, self.is_contended, self.threads = False, False, 1
 
     def note_arrival(self) -> None:
         """The consumer needs a result."""

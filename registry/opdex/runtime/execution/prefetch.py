@@ -41,6 +41,11 @@ class Prefetcher(Generic[Task, Result]):
         self._working = 0
         self._is_stopped = False
 
+    @property
+    def is_held_up(self) -> bool:
+        """No result is ready but the oldest, and a busy consumer may be the cause."""
+        return self._pace.is_contended and len(self._received) + self._results.qsize() < 2
+
     def submit(self, task: Task) -> None:
         with self._lock:
             self._kept.append((self._submitted, task))

@@ -12,8 +12,6 @@ from .stepping import Stepper
 from .steps import FetchedStep, StepOutputs
 from .turns import Turn
 
-MAX_STEPS_AT_ONCE = 4
-
 
 class StepQueue:
     """Serves one sequence of steps, and keeps `depth` of them ahead. Its methods run on the consumer's thread."""
@@ -22,15 +20,14 @@ class StepQueue:
         self, steps: Iterator[Step], fetch: Callable[[Step], FetchedStep], stepper: Stepper, depth: int
     ) -> None:
         program = stepper.program
-        # Serial nodes may be users' code, which must not see the settings of the consumer's thread only at times.
-        may_help = depth > 0 and not program.serial_nodes and not program.uses_gpu
-        pace = Pace(
-            min(depth, program.threads, MAX_STEPS_AT_ONCE), min(depth and depth + 1, MAX_STEPS_AT_ONCE), may_help
-        )
+        # Users' serial code and the GPU's memory must not depend on how fast anything happens to be.
+        adapts = depth > 0 and not program.serial_nodes and not program.uses_gpu
+        pace = Pace(min(depth, program.threads), consumer_may_help=adapts)
         self.stepper = stepper
         self._steps = steps
         self._fetch = fetch
         self._depth = depth
+        self._may_run_further = adapts and not program.feeds
         self._prefetcher = Prefetcher(stepper.run, threads.shared_budget(program.threads), pace)
         self._takes_turns = depth > 0 and bool(program.serial_nodes)
         self._last_turn: Turn | None = None
@@ -56,6 +53,8 @@ class StepQueue:
             if not self._submitted:
                 raise StopIteration
             self._prefetcher.peek(0)
+            if self._may_run_further and self._prefetcher.is_held_up and len(self._submitted) == self._depth + 1:
+                self._submit()
         except BaseException:
             # Ctrl-C may have come anywhere. With no next step, the queue is replaced.
             self._submitted.clear()

@@ -16,8 +16,8 @@ from tests.runtime.demo import pipeline_of
 from tests.support import missing, require
 
 REGISTRY = complete_registry()
-# A recorded call does not hold what feed_input gave.
-FED_BY_HAND = {"experimental.inputs.video"}
+# A recorded call holds neither what feed_input gave, nor the reader that a cache needs.
+NOT_REPLAYED = {"experimental.inputs.video", "cache"}
 SEED = 11
 
 
@@ -71,7 +71,7 @@ def outputs_through(api, record, call):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-@pytest.mark.parametrize("name", [record.name for record in REGISTRY if record.name not in FED_BY_HAND])
+@pytest.mark.parametrize("name", [record.name for record in REGISTRY if record.name not in NOT_REPLAYED])
 def test_the_three_apis_agree(name):
     record = REGISTRY[name]
     original = REGISTRY[record.alias_of or name]

@@ -10,8 +10,9 @@ from tools.cases.subject import operators
 
 # A case may need a kernel variant of its own, which takes half a second to compile.
 CASES = 2 if "OPDEX_SANITIZER" in os.environ else 5 * int(os.environ.get("OPDEX_ROUNDS", 1))
-# A source's callback is used up by the first device.
-RECORDS = [record for record in operators() if "cpu" in record.devices and record.name != "external_source"]
+# A source's callback is used up by the first device, and a cache needs a reader before it.
+LEFT_OUT = ("external_source", "cache")
+RECORDS = [record for record in operators() if "cpu" in record.devices and record.name not in LEFT_OUT]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from opdex.operators._old_names import GRAPH_APIS
-from opdex.runtime.graph.caches import hand_out
+from opdex.runtime.kernel import Plan
 from opdex.runtime.kernel.roles import CachingOperator
 from opdex.schema import Input, Output, arg
 
@@ -47,4 +47,6 @@ class Cache(CachingOperator, name="cache", since="0.2", apis=GRAPH_APIS):
     cached = Output("The same values.", dtype="value", shape="...")
 
 
-Cache.kernel("cpu", "gpu", batch=True, parallel=True, on_host=True)(hand_out)
+@Cache.plan(on_host=True)
+def cache(op: Cache, value: Plan) -> Plan:
+    return value

@@ -195,7 +195,11 @@ def test_fillers_are_marked_and_have_draws_of_their_own():
 
 
 def test_writing_into_an_output_leaves_the_cache_as_it_was(folder):
-    pipeline, expected = built(usual, folder=folder), steps(uncached(usual))
+    def graph(cache):
+        image, labels = usual(cache)
+        return image, fn.reshape(image, shape=[-1]), image[1], labels
+
+    pipeline, expected = built(graph, folder=folder), steps(uncached(graph))
     for step in expected * 3:
         outputs = pipeline.run()
         assert list(map(seen, outputs)) == step

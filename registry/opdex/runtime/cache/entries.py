@@ -19,7 +19,7 @@ class Store(Protocol):
     def holds(self, indices: Sequence[int]) -> list[bool]: ...
 
     def get(self, indices: Sequence[int], threads: int) -> list[memoryview | None]:
-        """Return each entry as it was put, or None."""
+        """Return a read-only view of each entry as it was put, or None."""
 
     def put(self, entries: Mapping[int, bytes], threads: int) -> None:
         """Keep those that fit, in place of any older ones."""

@@ -62,7 +62,7 @@ class FolderStore:
                 sums = _checksums([content[ALIGNMENT:] for content in contents], threads)
                 for at, content, checksum in zip(present.tolist(), contents, sums, strict=True):
                     if len(content) > ALIGNMENT and content.data[:ALIGNMENT] == checksum:
-                        entries[at] = content.data[ALIGNMENT:]
+                        entries[at] = content.data[ALIGNMENT:].toreadonly()
         return list(map(entries.get, range(len(indices))))
 
     def put(self, entries: Mapping[int, bytes], threads: int) -> None:

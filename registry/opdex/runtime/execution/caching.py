@@ -61,6 +61,13 @@ class Caching:
         spared = self.spared(len(next(iter(reads.values())).indices), held)
         return {node: np.delete(read.indices, list(spared(self.graph.demands[node]))) for node, read in reads.items()}
 
+    def handed_out(self, batch: Batch) -> Batch:
+        """Return an output of the pipeline in memory that its consumer may write to. Entries are read-only."""
+        arrays = () if batch.device == "gpu" else batch.samples if batch.dense is None else (batch.dense,)
+        if all(array.flags.writeable for array in arrays):
+            return batch
+        return self.graph.copier.run([batch], len(batch), self.threads, batch.origin)[0]
+
     def close(self) -> None:
         for store in self.stores.values():
             store.close()

@@ -96,6 +96,8 @@ class Program:
             position += 1
         selection = selections.of(None)
         batches = tuple([values[output.node].output(output.index, selection) for output in self._outputs])
+        if self.caching:
+            batches = tuple(map(self.caching.handed_out, batches))
         for number, attribute, expected in self._expected:
             if (found := getattr(batches[number], attribute)) != expected:
                 problem = f"output_{attribute} is {_shown(expected)}, but output {number} has {_shown(found)}."

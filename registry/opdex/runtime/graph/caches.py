@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opdex.schema import Input, Operator, Output
+from opdex.schema import Input, Output
 
 from ..call.intrinsics import INTRINSICS
-from ..data.batch import Batch
 from ..io.reading import ReaderInvocation
-from ..kernel.plan import Source, copy
+from ..kernel.plan import Plan, copy
 from ..kernel.roles import CachingOperator
-from ..kernel.schedule import Schedule
 from .branches import Branch
 from .forks import Merge
 from .nodes import DataNode, Node, intrinsic
@@ -21,17 +19,16 @@ Demand = frozenset[Node] | None
 """A value is needed for the samples that any of these caches needs and lacks, or with None, for all."""
 
 
-class Recalling(Operator, name="_recall", hidden=True, registry=INTRINSICS):
-    """Hand out an output of a reader, such as its labels, that caches keep beside their values."""
+class Recalling(CachingOperator, name="_recall", hidden=True, registry=INTRINSICS):
+    """Copy samples out of the caches. A node of it stands for an output of a reader that they keep, such as labels."""
 
-    value = Input("The output, as the program has gathered it from the reader and the caches.", shape="...")
+    value = Input("The samples, as the program has gathered them.", shape="...")
     result = Output("A copy.", shape="...")
 
 
-@Recalling.kernel("cpu", batch=True, parallel=True)
-def hand_out(op: Operator, value: Batch) -> Batch:
-    """Return a copy, since a consumer may write to it. As a plan, it would be fused with the nodes around it."""
-    return Schedule([copy(Source.of(value, 0))], 1).run(op.context, [value])[0]
+@Recalling.plan("cpu")
+def recalling(op: Recalling, value: Plan) -> Plan:
+    return copy(value)
 
 
 class Cache(NamedTuple):
@@ -54,6 +51,7 @@ class Caches:
         self.recalls: dict[tuple[Node, int], Node] = {}
         """The node that stands for an output of a reader."""
         self.demands = self._demands(nodes, outputs)
+        self.copier = _recall(next(iter(recipes)).inputs[0]).invocation
         self.outputs = list(map(self._recalled, outputs))
         self.caches: dict[Node, Cache] = {}
         """In running order."""

@@ -14,6 +14,7 @@ from ..kernel.context import DEFERRED, Context
 from ..kernel.functions import Function
 from ..kernel.launch import Native, fallible, lower
 from ..kernel.plan import Constant, DeferringOperator, Expression, Known, Plan, Source, computed
+from .caches import is_cache
 from .nodes import DataNode, Node, intrinsic
 
 MAX_STAGES = 32
@@ -130,9 +131,9 @@ def _may_defer(node: Node) -> bool:
 
 
 def _is_planned(node: Node) -> bool:
-    """A transfer is left out, since a fused node runs on one device."""
+    """A transfer is left out, since a fused node runs on one device, and a cache, whose input the program gathers."""
     kernel = node.invocation.kernel
-    return kernel.plans and not kernel.on_host and node.operator != "_download"
+    return kernel.plans and not kernel.on_host and node.operator != "_download" and not is_cache(node)
 
 
 def _may_join(node: Node, group: list[Node], leads: bool) -> bool:

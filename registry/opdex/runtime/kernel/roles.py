@@ -18,7 +18,7 @@ class SideEffectOperator(Operator):
 
 
 class CachingOperator(Operator):
-    """Base of `fn.cache`. Its kernel gets the samples that were kept together with those that were computed."""
+    """Base of `fn.cache`. Its plan gets the samples that were kept together with those that were computed."""
 
 
 class OpaqueOperator(Operator):

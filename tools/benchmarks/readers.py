@@ -1,6 +1,9 @@
 """Reading files, arrays, tars and record files, and opening very large data sets."""
 
+import functools
 import importlib
+import json
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -9,6 +12,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+from PIL import Image
 
 import opdex
 from tools.samples import records
@@ -17,21 +21,24 @@ from .harness import BATCH_SIZE, THREADS, Contest, benchmark, report
 
 SAMPLES = 256
 OPEN_FILES = 1024
+LISTED_FILES = 1_000_000
+OPENED_SAMPLES = 20_000
 
 Graph = Callable[..., Any]
 """Takes `fn` and `types` of either library, and DALI's hints for the reader."""
+_DALI_HINTS = {"DALI": {}, "DALI without mmap": {"dont_use_mmap": True}}
+
+
+def pipeline_of(library: Any, graph: Graph, **hints: Any) -> Any:
+    define = library.pipeline_def(lambda: tuple(graph(library.fn, library.types, **hints)))
+    return define(batch_size=BATCH_SIZE, num_threads=THREADS, device_id=None)
 
 
 def contest(graph: Graph, dali_graph: Graph | None = None) -> Contest:
     from nvidia import dali
 
-    def running(library: Any, **hints: Any) -> Any:
-        chosen = (library is dali and dali_graph) or graph
-        define = library.pipeline_def(lambda: tuple(chosen(library.fn, library.types, **hints)))
-        return define(batch_size=BATCH_SIZE, num_threads=THREADS, device_id=None).run
-
-    peers = {"DALI": running(dali), "DALI without mmap": running(dali, dont_use_mmap=True)}
-    return Contest(running(opdex), peers)
+    peers = {name: pipeline_of(dali, dali_graph or graph, **hints).run for name, hints in _DALI_HINTS.items()}
+    return Contest(pipeline_of(opdex, graph).run, peers)
 
 
 def half_megabyte_arrays(order: Any) -> Iterator[Any]:
@@ -153,6 +160,118 @@ def _register_byte_readers(size: str, low: int, high: int) -> None:
 _register_byte_readers("2 to 4 KB", 2_000, 4_000)
 _register_byte_readers("50 to 170 KB", 50_000, 170_000)
 
+
+def opening_contest(samples: int, graph: Graph, dali_graph: Graph | None = None) -> Contest:
+    """Time a new pipeline up to its first batch."""
+    from nvidia import dali
+
+    def first_batch(library: Any, chosen: Graph, **hints: Any) -> None:
+        pipeline_of(library, chosen, **hints).run()
+
+    theirs = functools.partial(first_batch, dali, dali_graph or graph)
+    peers = {name: functools.partial(theirs, **hints) for name, hints in _DALI_HINTS.items()}
+    return Contest(functools.partial(first_batch, opdex, graph), peers, items=samples, prefetched=0)
+
+
+def write_list(folder: Path, count: int) -> str:
+    for number in range(4096):
+        (folder / f"{number:012}.jpg").write_bytes(b"jpeg")
+    (folder / "list.txt").write_text("".join(f"{line % 4096:012}.jpg {line % 1000}\n" for line in range(count)))
+    return str(folder / "list.txt")
+
+
+def write_image_tar(path: Path, samples: int, size: int) -> str:
+    members = (
+        (f"{key:08}.{name}", data) for key in range(samples) for name, data in [("cls", b"1"), ("jpg", bytes(size))]
+    )
+    return str(records.write_tar(path, members))
+
+
+@benchmark("opening a list of a million files")
+def opening_a_list(scratch: Path) -> Iterator[Contest]:
+    path = write_list(scratch, LISTED_FILES)
+    yield opening_contest(LISTED_FILES, lambda fn, types, **hints: fn.readers.file(file_list=path, **hints))
+
+
+@benchmark("opening class folders")
+def opening_folders(scratch: Path) -> Iterator[Contest]:
+    for number in range(OPENED_SAMPLES):
+        (folder := scratch / f"n{number % 100:08}").mkdir(exist_ok=True)
+        (folder / f"{folder.name}_{number}.JPEG").write_bytes(b"jpeg")
+    yield opening_contest(OPENED_SAMPLES, lambda fn, types, **hints: fn.readers.file(file_root=str(scratch), **hints))
+
+
+def _register_tar_opening(name: str, archives: int, samples: int, size: int) -> None:
+    @benchmark(f"opening {name}, without an index")
+    def opening_tars(scratch: Path) -> Iterator[Contest]:
+        paths = [write_image_tar(scratch / "0.tar", samples, size)]
+        paths += [str(shutil.copy(paths[0], scratch / f"{number}.tar")) for number in range(1, archives)]
+        yield opening_contest(
+            archives * samples,
+            lambda fn, types, **hints: fn.readers.webdataset(paths=paths, ext=["jpg", "cls"], **hints),
+        )
+
+
+_register_tar_opening("tars of 1 KB images", 10, OPENED_SAMPLES // 10, 1000)
+_register_tar_opening("tars of 110 KB images", 4, 1000, 110_000)
+_register_tar_opening("tars of 25 samples", 400, 25, 1000)
+
+
+def _register_tfrecord_opening(name: str, has_index: bool) -> None:
+    @benchmark(f"opening TFRecord {name}")
+    def opening_tfrecords(scratch: Path) -> Iterator[Contest]:
+        record = records.tfrecord(records.example(image=[bytes(10_000)]))
+        path = str(records.write_tfrecords(scratch / "a.tfrecord", [record] * OPENED_SAMPLES))
+
+        def graph(module: str, has_index: bool, fn: Any, types: Any, **hints: Any) -> Any:
+            tfrecord = importlib.import_module(f"{module}.tfrecord")
+            features = {"image": tfrecord.FixedLenFeature((), tfrecord.string, "")}
+            index = {"index_path": [f"{path}.idx"]} if has_index else {}
+            return fn.readers.tfrecord(path=[path], features=features, **index, **hints).values()
+
+        # DALI cannot do without one.
+        theirs = functools.partial(graph, "nvidia.dali", True)
+        yield opening_contest(OPENED_SAMPLES, functools.partial(graph, "opdex", has_index), theirs)
+
+
+_register_tfrecord_opening("with an index", True)
+_register_tfrecord_opening("without an index", False)
+
+
+@benchmark("opening RecordIO")
+def opening_recordio(scratch: Path) -> Iterator[Contest]:
+    path = records.write_recordio(scratch / "a.rec", [records.image_record(bytes(1000), 1)] * OPENED_SAMPLES)
+    arguments = {"path": [str(path)], "index_path": [str(path.with_suffix(".idx"))]}
+    yield opening_contest(OPENED_SAMPLES, lambda fn, types, **hints: fn.readers.mxnet(**arguments, **hints))
+
+
+@benchmark("opening LMDB")
+def opening_lmdb(scratch: Path) -> Iterator[Contest]:
+    path = records.write_lmdb(scratch / "db", [records.datum(data=bytes(3000), label=1)] * OPENED_SAMPLES)
+    yield opening_contest(OPENED_SAMPLES, lambda fn, types, **hints: fn.readers.caffe(path=[str(path)], **hints))
+
+
+@benchmark("opening COCO annotations")
+def opening_coco(scratch: Path) -> Iterator[Contest]:
+    rng, count = np.random.default_rng(0), OPENED_SAMPLES // 4
+    Image.new("RGB", (640, 480)).save(scratch / "a.jpg")
+    images = [{"id": image, "file_name": "a.jpg", "width": 640, "height": 480} for image in range(count)]
+    objects = [
+        {
+            "id": number,
+            "image_id": number % count,
+            "category_id": 1,
+            "iscrowd": 0,
+            "bbox": row[:4],
+            "segmentation": [row],
+        }
+        for number, row in enumerate(rng.uniform(1, 200, (7 * count, 48)).round(2).tolist())
+    ]
+    (scratch / "a.json").write_text(json.dumps({"images": images, "annotations": objects, "categories": [{"id": 1}]}))
+    arguments = {"file_root": str(scratch), "annotations_file": str(scratch / "a.json")}
+    yield opening_contest(count, lambda fn, types, **hints: fn.readers.coco(**arguments, **hints))
+
+
 _OPENING = f"""
 import glob, resource, sys, time
 from opdex import dynamic
@@ -176,13 +295,10 @@ def cost_of_opening(reader: str) -> str:
 
 @report("opening a list of a million files")
 def many_files(scratch: Path) -> str:
-    for number in range(4096):
-        (scratch / f"{number:012}.jpg").write_bytes(b"jpeg")
-    costs = []
-    for count in (250_000, 500_000, 1_000_000):
-        (scratch / "list.txt").write_text("".join(f"{line % 4096:012}.jpg {line % 1000}\n" for line in range(count)))
-        costs.append(f"{count:,}: " + cost_of_opening(f"File(file_list={str(scratch / 'list.txt')!r}"))
-    return "; ".join(costs)
+    return "; ".join(
+        f"{count:,}: " + cost_of_opening(f"File(file_list={write_list(scratch, count)!r}")
+        for count in (250_000, 500_000, 1_000_000)
+    )
 
 
 @report("opening 2,000 tars of 25 samples")

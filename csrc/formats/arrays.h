@@ -15,8 +15,6 @@ using params::Padding;
 using params::StoredArray;
 using params::Stretch;
 
-// A request to the system takes about as long as copying this many bytes, so shorter gaps are read along.
-constexpr int64 kReadCost = 4096;
 // What has to be converted is read in pieces of about this size, which stay in the second-level cache.
 constexpr int64 kSlabBytes = 256 << 10;
 
@@ -144,10 +142,8 @@ inline void carry_out(const View& view, DType dtype) {
 }
 
 inline void load_through_memory(const HeldSpans& spans, Runs&& runs, DType dtype) {
-  // Fresh memory costs a page fault for each page, so each thread keeps some.
-  thread_local const std::unique_ptr<char[]> kept(new char[4 * kSlabBytes]);
-  const std::unique_ptr<char[]> large(runs.bytes() > 4 * kSlabBytes ? new char[runs.bytes()] : nullptr);
-  carry_out(runs.read(spans, large ? large.get() : kept.get()), dtype);
+  const std::unique_ptr<char[]> large(runs.bytes() > kScratchBytes ? new char[runs.bytes()] : nullptr);
+  carry_out(runs.read(spans, large ? large.get() : scratch()), dtype);
 }
 
 inline void load(const HeldSpans& spans, StoredView view, DType dtype) {

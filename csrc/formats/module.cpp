@@ -1,5 +1,7 @@
 // The native side of the local storage, of the readers and of decoders.numpy.
 #include "arrays.h"
+#include "indexes.h"
+#include "lines.h"
 #include "records.h"
 
 OPDEX_MODULE(formats, module) {
@@ -17,10 +19,16 @@ OPDEX_MODULE(formats, module) {
   module.def("parse_datums", &parse_datums);
   module.def("parse_caffe2_records", &parse_caffe2_records);
   module.def("parse_tfrecords", &parse_tfrecords);
-  module.def("tfrecord_sizes", [](std::string_view bytes) {
-    const std::vector<int64> sizes = tfrecord_sizes(bytes);
-    return py::array_t<int64>(sizes.size(), sizes.data());
+  module.def("starts_with_tfrecord", [](py::object read) { return starts_with_tfrecord(Window(read)); });
+  module.def("tfrecord_sizes", [](py::object read, int64 start, int64 size) {
+    return to_array(tfrecord_sizes(Window(read), start, size));
   });
+  module.def("recordio_end", [](py::object read, int64 offset) { return recordio_end(Window(read, 0), offset); });
+  module.def("lmdb_index", &lmdb_index);
+  module.def("is_tar_header", &tar::is_header);
+  module.def("tar_index", &tar_index);
+  module.def("split_member_names", &split_member_names);
+  module.def("split_lines", &split_lines);
   module.def("checksums", [](Batch samples, int threads) {
     std::vector<uint32> sums(samples.size());
     for_each_sample(samples.size(), threads, samples.bytes(), [&](int64 sample) {
@@ -35,7 +43,7 @@ OPDEX_MODULE(formats, module) {
       .def("open", &HeldSpans::open)
       .def("versions", [](const HeldSpans& spans, py::array rows,
                           int threads) { spans.versions(static_cast<FileVersion*>(rows.mutable_data()), threads); })
-      .def("sizes", [](const HeldSpans& spans) { return py::array_t<int64>(spans.count(), spans.sizes().data()); })
+      .def("sizes", [](const HeldSpans& spans) { return to_array(spans.sizes()); })
       .def("read", [](const HeldSpans& spans, int64 span, int64 offset, int64 count) {
         std::string bytes(std::clamp<int64>(spans.size(span) - offset, 0, count), '\0');
         spans.read(span, offset, bytes.size(), bytes.data());

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 
 #include "bytes.h"
 
@@ -15,34 +16,54 @@ struct ImageRecord {
   std::string_view data;
 };
 
+// What comes before the data of a part.
+struct RecordFrame {
+  static constexpr std::string_view kMagic = "\x0a\x23\xd7\xce";
+  static constexpr size_t kBytes = 8;
+  enum { kWhole, kFirst, kMiddle, kLast };
+  size_t position, length;
+
+  static std::optional<RecordFrame> at_start_of(std::string_view bytes) {
+    if (bytes.size() < kBytes || bytes.substr(0, 4) != kMagic) return std::nullopt;
+    const size_t word = little_endian(bytes.data() + 4, 4);
+    return RecordFrame{word >> 29, word & ((1u << 29) - 1)};
+  }
+  bool is_last() const { return position == kWhole || position == kLast; }
+  size_t part_bytes() const { return kBytes + (length + 3) / 4 * 4; }
+};
+
+// Returns where the record at an offset ends, or the offset if none starts there. Reading it finds any damage.
+inline int64 recordio_end(const ReadAt& read, int64 offset) {
+  while (const auto frame = RecordFrame::at_start_of(read(offset, RecordFrame::kBytes))) {
+    offset += frame->part_bytes();
+    if (frame->is_last()) break;
+  }
+  return offset;
+}
+
 // Joins the parts of the record at the start of `bytes`, in place, and returns the joined data.
 inline std::string_view join_record(char* bytes, size_t size) {
-  constexpr std::string_view kMagic = "\x0a\x23\xd7\xce";
-  constexpr size_t kFrame = 8;
-  enum Position { kWhole, kFirst, kMiddle, kLast };
+  constexpr const char* kCause = " The file is damaged, or the index belongs to another file.";
+  constexpr size_t kFrame = RecordFrame::kBytes;
   size_t end = kFrame;
   for (size_t at = 0;;) {
     if (at + kFrame > size) fail("the record breaks off after ", size, " bytes. The file is truncated.");
-    if (std::string_view(bytes + at, 4) != kMagic) {
-      fail(at ? "a part of the record" : "the record", " does not start with RecordIO's magic number. ",
-           "The file is damaged, or the index belongs to another file.");
+    const auto frame = RecordFrame::at_start_of({bytes + at, kFrame});
+    if (!frame)
+      fail(at ? "a part of the record" : "the record", " does not start with RecordIO's magic number.", kCause);
+    if (frame->position > RecordFrame::kLast || (at == 0) != (frame->position <= RecordFrame::kFirst)) {
+      fail("the parts of the record are out of order.", kCause);
     }
-    const uint32 word = little_endian(bytes + at + 4, 4);
-    const size_t position = word >> 29, length = word & ((1u << 29) - 1);
-    if (at == 0 ? position > kFirst : position != kMiddle && position != kLast) {
-      fail("the parts of the record are out of order. The file is damaged, or the index belongs to another file.");
-    }
-    if (at + kFrame + length > size) {
-      fail("the record needs ", at + kFrame + length, " bytes, but has ", size, ". The file is truncated.");
+    if (const size_t needed = at + kFrame + frame->length; needed > size) {
+      fail("the record needs ", needed, " bytes, but has ", size, ". The file is truncated.");
     }
     if (at != 0) {
-      std::memcpy(bytes + end, kMagic.data(), kMagic.size());
-      end += kMagic.size();
-      std::memmove(bytes + end, bytes + at + kFrame, length);
+      end += RecordFrame::kMagic.copy(bytes + end, std::string_view::npos);
+      std::memmove(bytes + end, bytes + at + kFrame, frame->length);
     }
-    end += length;
-    if (position == kWhole || position == kLast) return {bytes + kFrame, end - kFrame};
-    at += kFrame + (length + 3) / 4 * 4;
+    end += frame->length;
+    if (frame->is_last()) return {bytes + kFrame, end - kFrame};
+    at += frame->part_bytes();
   }
 }
 

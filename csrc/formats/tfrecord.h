@@ -19,18 +19,22 @@ inline bool has_checksum(std::string_view data) {
 // Returns the size of the record at the start of `bytes`, with its framing, if an intact header is there.
 inline std::optional<int64> tfrecord_size(std::string_view bytes) {
   if (bytes.size() < kTFRecordHeader || !has_checksum(bytes.substr(0, 8))) return std::nullopt;
-  const uint64 length = little_endian(bytes.data(), 4) | uint64{little_endian(bytes.data() + 4, 4)} << 32;
-  // No file is that large, and sums of sizes must not overflow.
-  return length >> 56 ? std::nullopt : std::optional<int64>(length + kTFRecordFrame);
+  const uint64 length = little_endian(bytes.data(), 8);
+  return length < kTooLarge ? std::optional<int64>(length + kTFRecordFrame) : std::nullopt;
 }
 
-// Returns the sizes of the records whose headers are in a piece of a file, up to the first that is not intact.
-inline std::vector<int64> tfrecord_sizes(std::string_view bytes) {
+inline bool starts_with_tfrecord(const ReadAt& read) { return tfrecord_size(read(0, kTFRecordHeader)).has_value(); }
+
+// Returns the sizes of the records that fill `size` bytes of a file from `start` on.
+inline std::vector<int64> tfrecord_sizes(const ReadAt& read, int64 start, int64 size) {
   std::vector<int64> sizes;
-  while (const auto size = tfrecord_size(bytes)) {
-    sizes.push_back(*size);
-    bytes.remove_prefix(lesser<int64>(*size, bytes.size()));
+  int64 at = 0;
+  while (at + kTFRecordHeader <= size) {
+    const auto found = tfrecord_size(read(start + at, kTFRecordHeader));
+    if (!found) fail("no record starts at byte ", at, ". The file is damaged.");
+    at += sizes.emplace_back(*found);
   }
+  if (at != size) fail("it breaks off inside a record, after ", size, " bytes. The file is truncated.");
   return sizes;
 }
 

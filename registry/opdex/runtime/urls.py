@@ -37,6 +37,10 @@ def is_url(path: str) -> bool:
     return _START.match(path) is not None
 
 
+def is_on_web(path: str) -> bool:
+    return path[:4].lower() == "http" and is_url(path)
+
+
 def parts_of(url: str) -> tuple[str, str, str, str]:
     """Return `scheme://`, `user:password@`, the host with the path, and `?query`. Hidden secrets are put back."""
     start = _START.match(url)

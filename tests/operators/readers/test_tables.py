@@ -91,6 +91,8 @@ def test_a_plain_list_reads_as_one_under_any_name(read, name):
         ("a.jpg\t\t1\na.jpg\t2\t3\n", "line 1: column 1 holds numbers, but this cell is empty"),
         ("file;n\na.jpg;1,234\n", "line 2: .* '1,234'"),
         ("file;n\na.jpg;1,5\na.jpg;1.234\n", "line 3: .* '1.234'"),
+        ('file,classes\na.jpg,3\na.jpg,"1,2"\n', "line 3: .* '1,2'.*text_columns"),
+        ("file,n\na.jpg,1e999\n", r"\.csv, column 'n': the label 1e999 does not fit"),
         ("file,n\na.jpg,12%\n", "line 2: .* '12%'"),
         ("file,n\na.jpg,1\n,2\n", "line 3: it names no file"),
         ("file,caption\na.jpg,one, two\n", "line 2: it has 3 cells, but the header has 2"),

@@ -168,3 +168,10 @@ def read_output(context: Context, output: int, files: Files, spans: Table, dtype
     if dtype == BYTE and output not in context.deferred:
         return files.read(spans, context.threads)
     return Unread.of_spans(context, files, spans, dtype).as_output(context, output)
+
+
+def read_outputs(context: Context, files: Files, spans: Table, dtypes: Sequence[DType]) -> Sequence[Batch]:
+    """Return all of an operator's outputs, given a row of spans for each. Plain bytes are read in one pass."""
+    if not context.deferred and dtypes.count(BYTE) == len(dtypes):
+        return files.read_rows(spans, context.threads)
+    return [read_output(context, output, files, spans[output], dtype) for output, dtype in enumerate(dtypes)]

@@ -2,8 +2,6 @@
 
 import itertools
 import posixpath
-import re
-import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,16 +14,12 @@ from opdex.runtime import Batch, Context, Dataset, SampleError
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import Files, Span, map_paths, open_file, version_of
+from opdex.runtime.io.storage import Files, Span, map_paths, open_file, read_at, version_of
 from opdex.runtime.kernel import any_of
 from opdex.runtime.kernel.structs import Table
 from opdex.schema import Output, Reader, arg
 
-from ._shared.listing import text_lines
-
-_INDEX_LINE = re.compile(r"\S+\s+([0-9]{1,18})")
-# As in csrc/formats/recordio.h.
-_FRAME, _MAGIC, _LAST_PARTS = struct.Struct("<II"), 0xCED7230A, (0, 3)
+from ._shared.listing import read_lines
 
 
 class MXNet(
@@ -70,7 +64,11 @@ class _Records(ArchiveDataset):
         stops = np.concatenate([np.append(each, end)[1:] for each, end in zip(offsets, ends, strict=True)])
         for index_path, listed, start, end in zip(index_paths, offsets, [0, *ends], ends, strict=False):
             # An index that leaves out records here and there is a selection, which MXNet allows.
-            if (after := self._after(listed[-1])) < end and self._frame_at(after) and self._has_no_gap(start, listed):
+            if (
+                (after := self._after(listed[-1])) < end
+                and self._after(after) > after
+                and self._has_no_gap(start, listed)
+            ):
                 raise ValueError(
                     f"{index_path} lists {len(listed)} records, but more follow them in the record file. It was made "
                     "before those were added, or is truncated. Make it again."
@@ -78,25 +76,18 @@ class _Records(ArchiveDataset):
         self._first_parts, self._sizes = self._spans(starts, stops), stops - starts
         super().__init__(self._files, self._first_parts)
 
-    def _frame_at(self, offset: int) -> tuple[int, int] | None:
-        """Return the position and the length of the part of a record that starts at an offset, if one does."""
-        frame = b""
-        while len(frame) < _FRAME.size and (at := offset + len(frame)) < self._ends[-1]:
-            ((file, start, count),) = self._spans(np.array([at]), np.array([offset + _FRAME.size])).tolist()
-            with open_file(self._files.paths[file]) as records:
-                records.seek(start)
-                frame += records.read(count).ljust(count)
-        magic, word = _FRAME.unpack(frame.ljust(_FRAME.size))
-        return divmod(word, 1 << 29) if magic == _MAGIC else None
-
     def _after(self, offset: int) -> int:
-        """Return where the record at an offset ends. A damaged one is refused when it is read."""
-        while frame := self._frame_at(offset):
-            position, length = frame
-            offset += _FRAME.size + -(-length // 4) * 4
-            if position in _LAST_PARTS:
-                break
-        return offset
+        """Return where the record at an offset ends, or the offset if none starts there."""
+        end: int = _native.formats.recordio_end(self._read_at, offset)
+        return end
+
+    def _read_at(self, offset: int, count: int) -> bytes:
+        found = b""
+        while len(found) < count and (at := offset + len(found)) < self._ends[-1]:
+            ((file, start, size),) = self._spans(np.array([at]), np.array([offset + count])).tolist()
+            with open_file(self._files.paths[file]) as records:
+                found += read_at(records)(start, size).ljust(size)
+        return found
 
     def _has_no_gap(self, start: int, listed: Int64s) -> bool:
         """Tell whether records follow each other from `start`, by a sample of them."""
@@ -148,20 +139,20 @@ class _Records(ArchiveDataset):
 
 
 def _offsets(index_path: str | Path, size: int) -> Int64s:
-    offsets = []
-    for number, line in text_lines(index_path):
-        match = _INDEX_LINE.fullmatch(line)
-        if match is None:
-            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a key and a byte offset.")
-        offsets.append(int(match[1]))
-        if offsets[-1] >= size:
-            raise ValueError(
-                f"{index_path}, line {number}: a record starts at byte {offsets[-1]}, but there are only {size}. "
-                "The record file is truncated, or the index belongs to another."
-            )
-    if not offsets:
+    lines = read_lines(index_path, 1)
+    if not lines.names:
         raise ValueError(f"{index_path} lists no records.")
-    return np.unique(np.array(offsets, np.int64))
+    lines.require(lines.counts == 1, "is not a key and a byte offset.")
+    if len(" ".join(lines.names).split()) > len(lines.names):
+        lines.require([len(key.split()) == 1 for key in lines.names], "is not a key and a byte offset.")
+    offsets = lines.values[:, 0]
+    if offsets[last := offsets.argmax()] >= size:
+        raise ValueError(
+            f"{index_path}, line {lines.numbers[last]}: a record starts at byte {offsets[last]}, but there are only "
+            f"{size}. The record file is truncated, or the index belongs to another."
+        )
+    offsets = np.sort(offsets, kind="stable")
+    return offsets[np.diff(offsets, prepend=-1) > 0]
 
 
 @MXNet.kernel("cpu")

@@ -1,6 +1,7 @@
 """`readers.npz`: arrays from `.npz` files."""
 
 import io
+import lzma
 import zipfile
 import zlib
 from pathlib import Path
@@ -67,7 +68,9 @@ def _members(file: BinaryIO, keys: list[str]) -> list[Any]:
                 if key not in names:
                     raise ValueError(f"it has no array {key!r}, but {list(names)}.{did_you_mean(key, names)}")
             return [np.frombuffer(archive.read(names[key]), np.uint8) for key in keys]
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except RuntimeError as error:  # A password, or a way of packing that NumPy never writes.
+        raise ValueError(f"it cannot be unpacked ({error}).") from None
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OverflowError, UnicodeError) as error:
         raise ValueError(f"it is damaged, cut short or no .npz file ({error}).") from error
 
 

@@ -37,8 +37,8 @@ class Webdataset(Reader, name="readers.webdataset", since="0.1"):
         'alternatives, as in ``"jpg;png"``: of those, the member that comes first in the archive is read.'
     )
     index_paths: list[str | Path] | None = arg(
-        "An index file for each archive, as DALI's ``wds2idx`` writes them. None is needed, but large archives "
-        "open faster with one.",
+        "An index file for each archive, as DALI's ``wds2idx`` writes them. None is needed, but archives on a slow "
+        "disk or a server open faster with one.",
         default=None,
     )
     dtypes: list[types.DType] | None = arg(

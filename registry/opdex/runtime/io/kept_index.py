@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from opdex.schema.files import cache_folder, write_if_changed
 
 from .. import urls
@@ -17,7 +19,7 @@ from .storage import Version, version_of
 
 
 def kept_index(kind: str, path: str, version: Version, build: Callable[[], Any]) -> Any:
-    """Return what `build` gives for this version of a file. It is kept as JSON, so tuples come back as lists.
+    """Return what `build` gives for this version of a file. It is kept as JSON: tuples and arrays become lists.
 
     `kind` changes with the form of that data. Of the processes that ask at once, one builds and the others wait.
     """
@@ -32,7 +34,7 @@ def kept_index(kind: str, path: str, version: Version, build: Callable[[], Any])
         if version_of(path) != version:
             raise changed(path)
         with contextlib.suppress(OSError):
-            write_if_changed(file, zlib.compress(json.dumps(index).encode(), 1))
+            write_if_changed(file, zlib.compress(json.dumps(index, default=np.ndarray.tolist).encode(), 1))
         return index
 
 

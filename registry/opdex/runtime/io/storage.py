@@ -27,6 +27,8 @@ Result = TypeVar("Result")
 Location = str | os.PathLike[str]
 Fetched = Mapping[int, Sequence[objects.Fetch]]
 """The ranges that have been asked for, by the number of their file."""
+ReadAt = Callable[[int, int], bytes]
+"""Takes an offset and a count, and gives fewer bytes only where the file ends."""
 
 FILES_AHEAD = 64
 """A reader of whole remote files asks for this many beyond its next batches."""
@@ -37,6 +39,7 @@ REMOTE_HEAD_BYTES = 256 << 10
 
 _HEAD_BYTES = 128
 """This much of each held span is read at once, which is enough for most headers."""
+_URL_ESCAPES = {ord(sign): f"%{ord(sign):X}" for sign in "%?#"}
 _SECOND = 10**9
 _TICK, _COARSE_TICK = _SECOND // 50, 2 * _SECOND
 """A file's times advance in steps no longer than these. The second is for file systems that keep whole seconds."""
@@ -114,6 +117,10 @@ class Storage(abc.ABC):
         A file that no longer has its version in `files` fails.
         """
 
+    def read_rows(self, files: "Files", spans: Table, threads: int) -> Sequence[Batch]:
+        """Like `read`, for a table with a row for each batch. The spans' sizes must be known."""
+        return [self.read(files, row, threads) for row in spans]
+
     def hold(self, files: "Files", spans: Table, threads: int) -> HeldSpans:
         """Like `read`, but a storage may leave the bytes where they are until some are asked for."""
         return held(self.read(files, spans, threads))
@@ -147,8 +154,14 @@ class LocalStorage(Storage):
         return open(path, "rb")
 
     def read(self, files: "Files", spans: Table, threads: int) -> Batch:
-        batch: Batch = _native.formats.read_spans(files.paths, files.folder, files.versions, spans, threads)
+        batch: Batch = _native.formats.read_spans(files.paths, files.folder, files.versions, spans, 1, threads)[0]
         return batch
+
+    def read_rows(self, files: "Files", spans: Table, threads: int) -> Sequence[Batch]:
+        rows: list[Batch] = _native.formats.read_spans(
+            files.paths, files.folder, files.versions, spans, len(spans), threads
+        )
+        return rows
 
     def hold(self, files: "Files", spans: Table, threads: int) -> HeldSpans:
         opened = _native.formats.HeldSpans(files.paths, files.folder, files.versions, spans)
@@ -224,6 +237,19 @@ def open_file(path: Location) -> BinaryIO:
     return storage_of(name := os.fspath(path)).open(name)
 
 
+def read_at(file: BinaryIO) -> ReadAt:
+    """Return what the native parsers read an open file through."""
+    if isinstance(getattr(file, "raw", None), io.FileIO):
+        descriptor = file.fileno()
+        return lambda offset, count: os.pread(descriptor, count, offset)
+
+    def read(offset: int, count: int) -> bytes:
+        file.seek(offset)
+        return file.read(count)
+
+    return read
+
+
 def version_of(path: Location) -> Version:
     return storage_of(name := os.fspath(path)).version(name)
 
@@ -249,7 +275,22 @@ def folder_of(path: Location) -> str:
 def under(folder: Location | None, names: Iterable[Location]) -> list[str]:
     """Return the names as paths, with the relative ones starting at a folder."""
     prefix = prefix_of(folder)
-    return [urls.hidden(name) if is_absolute(name) else prefix + name for name in map(str, names)]
+    texts = list(map(str, names))
+    if _may_have_urls(texts) or urls.is_on_web(prefix):
+        return [path_under(prefix, name) for name in texts]
+    return [name if name[:1] == "/" else prefix + name for name in texts] if prefix else texts
+
+
+def path_under(prefix: str, name: str) -> str:
+    """A relative name is a file's own, also on a web server, where some of its signs would mean something else."""
+    if is_absolute(name):
+        return urls.hidden(name)
+    return prefix + (name.translate(_URL_ESCAPES) if urls.is_on_web(prefix) else name)
+
+
+def _may_have_urls(paths: Sequence[str]) -> bool:
+    """One search through all of them is several times quicker than one through each."""
+    return ":/" in "".join(paths)
 
 
 class Files:
@@ -260,13 +301,15 @@ class Files:
 
     def __init__(self, paths: Sequence[str], versions: Sequence[Version] = ()) -> None:
         self.paths = paths
+        others = [storage_of(path) for path in paths if ":/" in path] if _may_have_urls(paths) else []
         self.folder = "" if all(map(is_absolute, paths)) else prefix_of(os.getcwd())
         """Where relative paths start."""
         self.versions: Table = np.array(list(versions), FileVersion.numpy_dtype)
-        others = [storage_of(path) for path in paths if ":/" in path]
-        self._storages = {*others, *([STORAGES[""]] if len(others) < max(len(paths), 1) else [])}
-        self.is_remote = REMOTE in self._storages
+        storages = {*others, *([STORAGES[""]] if len(others) < max(len(paths), 1) else [])}
+        self.is_remote = REMOTE in storages
         """Some are."""
+        self._storage = storages.pop() if len(storages) == 1 else None
+        """The one that all lie in, if there is one."""
         self._fetched: Fetched = {}
         self._expected = BlockCache[objects.Fetch](FILES_AHEAD)
 
@@ -305,8 +348,8 @@ class Files:
             self._expected.get(file, lambda _: early)
 
     def read(self, spans: Table, threads: int) -> Batch:
-        if len(self._storages) == 1:
-            return next(iter(self._storages)).read(self, spans, threads)
+        if self._storage:
+            return self._storage.read(self, spans, threads)
         owners = np.array([storage_of(self.paths[file]) for file in spans["file"].tolist()])
         contents, causes = dict[int, memoryview](), dict[int, BaseException | str]()
         for storage in set(owners):
@@ -320,10 +363,13 @@ class Files:
             raise SampleError(causes)
         return ranges.batch_of([contents[sample] for sample in range(len(spans))])
 
+    def read_rows(self, spans: Table, threads: int) -> Sequence[Batch]:
+        if self._storage:
+            return self._storage.read_rows(self, spans, threads)
+        return [self.read(row, threads) for row in spans]
+
     def hold(self, spans: Table, threads: int) -> HeldSpans:
-        if len(self._storages) == 1:
-            return next(iter(self._storages)).hold(self, spans, threads)
-        return held(self.read(spans, threads))
+        return self._storage.hold(self, spans, threads) if self._storage else held(self.read(spans, threads))
 
     def fetch(self, spans: Table) -> Fetched:
         """Ask for the remote ones of some spans, without waiting. Neighbors share a request."""

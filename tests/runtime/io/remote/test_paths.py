@@ -117,3 +117,12 @@ def test_a_crop_fetches_only_its_rows(scheme, proxy, data):
 def test_a_folder_that_cannot_be_listed_is_named(root, message, proxy, data):
     with pytest.raises(OperatorError, match=message):
         contents(readers.File(file_root=root.format(web=proxy.url)))
+
+
+def test_a_relative_name_means_on_a_web_server_what_it_means_on_a_disk(proxy, data):
+    names = ["what?.jpg", "100%.jpg", "a%20b.jpg", "a b.jpg", "#1?x=2.jpg"]
+    write_files(data, *names)
+    (data / "list.txt").write_text("".join(f"{name} 0\n" for name in names))
+    root, local = root_of("http", proxy), contents(readers.File(file_list=data / "list.txt"))
+    assert contents(readers.File(file_list=f"{root}/list.txt")) == local
+    assert contents(readers.File(file_root=root, files=names, labels=[0] * len(names))) == local

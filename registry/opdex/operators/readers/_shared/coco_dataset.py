@@ -18,7 +18,7 @@ from .coco_file import segmentation_of
 from .coco_masks import Outline, outlines_of, paint
 from .coco_orientation import match_orientations
 from .coco_store import digest_of, opened_index
-from .listing import label_array, listed_path
+from .listing import label_array, listed_paths
 
 if TYPE_CHECKING:
     from ..coco import COCO
@@ -65,7 +65,7 @@ class CocoDataset(Dataset):
                 raise ValueError(f"{source}: 'image_ids' needs integer ids, but one is {text!r}.")
             self._ids = label_array(index.ids)[:, None]
         root = prefix_of(op.file_root or folder_of(source))
-        self._files = Files([listed_path(root, index.names[image]) for image in index.order.tolist()])
+        self._files = Files(listed_paths(root, [index.names[image] for image in index.order.tolist()]))
         self.samples_ahead = FILES_AHEAD * self._files.is_remote
         self._may_be_other = np.array([not path.endswith((".jpg", ".jpeg")) for path in self._files.paths], bool)
 

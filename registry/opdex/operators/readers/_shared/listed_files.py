@@ -115,11 +115,8 @@ def _read_list(path: Path, root: Path | None, labelled: TableColumns | None) -> 
 
 
 def _plain_list(path: Path, root: Path | None, has_labels: bool) -> Listed:
-    paths, written = [], []
-    for line in listing.read_list_file(path, root, ["label"] * has_labels):
-        paths.append(line.path)
-        written += line.columns
-    return Listed(paths, [listing.label_array(written)[:, None]] if has_labels else [])
+    paths, rows = listing.read_list_file(path, root, ["label"] * has_labels)
+    return Listed(paths, [listing.first_labels(path, rows)[:, None]] if has_labels else [])
 
 
 def _is_plain(listed: Listed) -> bool:

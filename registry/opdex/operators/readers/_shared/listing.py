@@ -2,6 +2,7 @@
 
 import contextlib
 import fnmatch
+import functools
 import io
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -10,26 +11,29 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from opdex import _native
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.storage import (
     Folder,
     Location,
     folder_of,
-    is_absolute,
     is_folder,
     map_paths,
     open_file,
+    path_under,
     prefix_of,
     storage_of,
+    under,
 )
-from opdex.runtime.urls import hidden, without_secrets
+from opdex.runtime.urls import without_secrets
 
 Labels = npt.NDArray[Any]
 
 # What operating systems and file servers leave in folders, besides the names that start with a dot.
-_LITTER = frozenset(
+LITTER = frozenset(
     ["__MACOSX", "Thumbs.db", "desktop.ini", "lost+found", "@eaDir", "$RECYCLE.BIN", "System Volume Information"]
 )
+_PIECE_CHARACTERS = 1 << 20
 _WILDCARD = re.compile(r"[*?[]")
 # As in shard-{000..127}.tar.
 _NUMBER_RANGE = re.compile(r"\{([0-9]{1,6})\.\.([0-9]{1,6})\}")
@@ -44,18 +48,34 @@ class LabelledFiles(NamedTuple):
     """The folder that each label stands for, where the labels come from folders."""
 
 
-class ListLine(NamedTuple):
-    """One line of a list file."""
+class Lines(NamedTuple):
+    """The lines of a text file that are not blank, each split into a name and the whole numbers that follow it."""
 
-    number: int
-    path: str
-    columns: list[str]
-    """The numbers after the path, as written."""
+    path: Location
+    text: str
+    numbers: Int64s
+    """Where each is in the file, from 1."""
+    names: list[str]
+    counts: Int64s
+    values: Int64s
+    """A row for each line, whose last `counts` items are its numbers."""
+
+    def are_nameless(self) -> npt.NDArray[np.bool_] | bool:
+        return not any(self.names) or np.array([not name for name in self.names])
+
+    def require(self, are_right: npt.ArrayLike, fault: str) -> None:
+        if not np.all(are_right):
+            raise self.error(int(np.argmin(are_right)), fault)
+
+    def error(self, at: int, fault: str) -> ValueError:
+        number = int(self.numbers[at])
+        line = self.text.split("\n", number)[number - 1].lstrip("\ufeff").strip()
+        return ValueError(f"{self.path}, line {number}: {without_secrets(line)[:200]!r} {fault}")
 
 
 def is_litter(name: str) -> bool:
     """Tell whether a file or folder is hidden or is an operating system's own."""
-    return name.startswith(".") or name in _LITTER
+    return name.startswith(".") or name in LITTER
 
 
 def check_source(file_root: object, file_list: object, files: object, files_name: str = "files") -> None:
@@ -76,8 +96,12 @@ def blaming(path: str) -> Iterator[None]:
 
 def listed_path(prefix: str, name: str) -> str:
     """Return the path for a name out of a file. If that was written on Windows, its backslashes separate folders."""
-    path = hidden(name) if is_absolute(name) else prefix + name
+    path = path_under(prefix, name)
     return path.replace("\\", "/") if "\\" in name and not storage_of(path).exists(path) else path
+
+
+def listed_paths(prefix: str, names: Sequence[str]) -> list[str]:
+    return [listed_path(prefix, name) for name in names] if "\\" in "".join(names) else under(prefix, names)
 
 
 def list_folder(root: Location, file_filters: Sequence[str], *, case_sensitive: bool = False) -> list[str]:
@@ -161,52 +185,68 @@ def list_classes(
     return LabelledFiles(paths, labels, tuple(classes))
 
 
-def text_lines(path: Location) -> Iterator[tuple[int, str]]:
-    """Yield the number and the stripped text of each line that is not blank."""
-    with io.TextIOWrapper(open_file(path), encoding="utf-8", errors="surrogateescape") as lines:
-        for number, line in enumerate(lines, 1):
-            if "\0" in line:
+def read_lines(path: Location, most_numbers: int = 0, *, needs_name: bool = True) -> Lines:
+    pieces = []
+    with io.TextIOWrapper(open_file(path), encoding="utf-8", errors="surrogateescape") as file:
+        for piece in iter(functools.partial(file.read, _PIECE_CHARACTERS), ""):
+            pieces.append(piece)
+            if "\0" in piece:
+                number = "".join(pieces).partition("\0")[0].count("\n") + 1
                 raise ValueError(f"{path} is not UTF-8 text: line {number} holds a zero byte. Save it as UTF-8.")
-            # Where lists were joined, each has its byte-order mark.
-            if text := line.lstrip("\ufeff").strip():
-                yield number, text
+    text = "".join(pieces)
+    return Lines(path, text, *_native.formats.split_lines(text, most_numbers, needs_name))
+
+
+def text_lines(path: Location) -> Iterator[tuple[int, str]]:
+    """Return the number and the stripped text of each line that is not blank."""
+    lines = read_lines(path)
+    return zip(lines.numbers.tolist(), lines.names, strict=True)
 
 
 def read_list_file(
     path: Location, root: Location | None, columns: Sequence[str] = (), optional: int = 0
-) -> Iterator[ListLine]:
-    """Yield the lines of a list file: a path, then a number for each of `columns` but the last `optional` ones.
+) -> tuple[list[str], Int64s | list[list[int | str]]]:
+    """Return the paths of a list file, each followed by a number for each of `columns` but the last `optional` ones.
 
-    Relative paths start at `root` or, without one, at the list's own folder.
+    A number that is not plain digits comes as it was written. Relative paths start at `root` or, without one, at the
+    list's own folder.
     """
-    folder = folder_of(path) if root is None else prefix_of(root)
-    for number, line in text_lines(path):
-        name, values = line, list[str]()
-        while len(values) < len(columns) and len(parts := name.rsplit(None, 1)) == 2:
+    lines = read_lines(path, len(columns))
+    names, unfinished = lines.names, np.flatnonzero(lines.counts < len(columns)).tolist()
+    rows = lines.values.tolist() if unfinished else lines.values
+    for at in unfinished:
+        values = rows[at] = rows[at][len(columns) - lines.counts[at] :]
+        while len(values) < len(columns) and len(parts := names[at].rsplit(None, 1)) == 2:
             if not NUMBER.fullmatch(value := _unquoted(parts[1])):
                 break
-            name = parts[0]
+            names[at] = parts[0]
             values.insert(0, value)
         if len(values) < len(columns) - optional:
             wanted = " and a ".join(columns[: len(columns) - optional])
-            raise ValueError(
-                f"{path}, line {number}: {without_secrets(line)[:200]!r} does not end in a {wanted}. "
-                "Write the path, then a space or a tab, then a number such as 3 or -0.5."
-            )
-        yield ListLine(number, listed_path(folder, _unquoted(name)), values)
+            advice = "Write the path, then a space or a tab, then a number such as 3 or -0.5."
+            raise lines.error(at, f"does not end in a {wanted}. {advice}")
+    names = list(map(_unquoted, names)) if '"' in lines.text else names
+    return listed_paths(folder_of(path) if root is None else prefix_of(root), names), rows
 
 
-def label_array(values: Sequence[float | str]) -> Labels:
+def first_labels(path: Location, rows: Int64s | list[list[int | str]]) -> Labels:
+    with blaming(str(path)):
+        return label_array(rows[:, 0] if isinstance(rows, np.ndarray) else [row[0] for row in rows])
+
+
+def label_array(values: Sequence[float | str] | Int64s) -> Labels:
     """Return labels in the first of int32, int64, float32 and float64 that keeps each one as it was written."""
+    if isinstance(values, np.ndarray):
+        return values.astype(np.int32) if (values.astype(np.int32) == values).all() else values
     if all(isinstance(value, int) or (isinstance(value, str) and value.lstrip("+-").isdigit()) for value in values):
-        whole = [int(value) for value in values]
-        for dtype in (np.int32, np.int64):
-            if np.iinfo(dtype).min <= min(whole, default=0) and max(whole, default=0) <= np.iinfo(dtype).max:
-                return np.array(whole, dtype)
-        raise ValueError(f"the label {max(whole, key=abs)} does not fit in 64 bits.")
+        try:
+            return label_array(np.array(list(map(int, values)), np.int64))
+        except (OverflowError, ValueError):  # Python refuses to read thousands of digits.
+            largest = max(map(str, values), key=lambda value: abs(float(value)))
+            raise ValueError(f"the label {largest:.40} does not fit in 64 bits.") from None
     exact = np.array(values, np.float64)
     if np.isinf(exact).any():
-        raise ValueError(f"the label {values[int(np.isinf(exact).argmax())]} does not fit in 64 bits.")
+        raise ValueError(f"the label {values[int(np.isinf(exact).argmax())]!s:.40} does not fit in 64 bits.")
     distinct = np.unique(exact[~np.isnan(exact)])
     with np.errstate(over="ignore"):
         narrow = distinct.astype(np.float32)

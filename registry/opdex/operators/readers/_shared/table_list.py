@@ -14,7 +14,7 @@ import numpy as np
 from opdex.runtime.io.storage import Location, folder_of, open_file, prefix_of, storage_of
 from opdex.schema.errors import did_you_mean
 
-from .listing import NUMBER, Labels, label_array, listed_path
+from .listing import NUMBER, Labels, blaming, label_array, listed_path, listed_paths
 
 DELIMITERS = "\t;,|"
 
@@ -51,6 +51,8 @@ class Table:
         except UnicodeDecodeError as error:
             raise ValueError(f'{path} is not UTF-8 text ({error.reason}). Save it as "CSV UTF-8".') from None
         first_line, delimiter, self._path_column = self._first_file()
+        self._may_have_decimal_commas = delimiter != ","
+        """Where commas separate, "1,2" in quotes is as likely to be two labels."""
         rows = self._all_rows(delimiter)
         # A missing file at the top is a row like the others, and must not pass for the header.
         suffixes = {self._suffix(row) for row in rows if row.line >= first_line} - {""}
@@ -67,7 +69,7 @@ class Table:
                 raise self._error(row, f"{count}. Put double quotes around text with {delimiter!r} in it.")
             if not row.cell(self._path_column):
                 raise self._error(row, "it names no file.")
-        self.paths = [listed_path(self._folder, row.cells[self._path_column]) for row in self._rows]
+        self.paths = listed_paths(self._folder, [row.cells[self._path_column] for row in self._rows])
 
     def column(self, name: int | str, texts: Sequence[int | str] = ()) -> Labels:
         """Return a column of numbers with an axis of one, or else of text. Those in `texts` are always text."""
@@ -78,7 +80,7 @@ class Table:
         if number in map(self._number_of, texts) or 2 * numbers <= sum(map(bool, cells)):
             return np.array(cells, object)
         commas = list(filter(_DECIMAL_COMMA.fullmatch, values))
-        if commas and not all(map(_MAYBE_THOUSANDS.fullmatch, commas)):
+        if commas and self._may_have_decimal_commas and not all(map(_MAYBE_THOUSANDS.fullmatch, commas)):
             values = [value.replace(",", ".") if "." not in value else f"{value}?" for value in values]
         for row, cell, value in zip(self._rows, cells, values, strict=True):
             if not NUMBER.fullmatch(value) and value.lower() != "nan":
@@ -88,7 +90,8 @@ class Table:
                     f"column {self._name_of(number)!r} holds numbers, but this cell is {shown}."
                     " Write a plain number such as 1234.5 or NaN, or name the column in 'text_columns'.",
                 )
-        return label_array(values)[:, None]
+        with blaming(f"{self._path}, column {self._name_of(number)!r}"):
+            return label_array(values)[:, None]
 
     def labels(self, texts: Sequence[int | str] = ()) -> Labels:
         """Return all that stands beside the paths: some numbers, or one text. With nothing there, labels count up."""
@@ -116,7 +119,8 @@ class Table:
     def _first_cells(self) -> Iterator[tuple[int, str, int, str]]:
         """Yield the line, the delimiter, the column and the path that each cell at the top may stand for."""
         for number, line in enumerate(self._lines[:_MOST_ROWS_SEARCHED], 1):
-            splits = {one: next(csv.reader([line], delimiter=one, skipinitialspace=True)) for one in DELIMITERS}
+            start = line[: csv.field_size_limit()]
+            splits = {one: next(csv.reader([start], delimiter=one, skipinitialspace=True)) for one in DELIMITERS}
             for delimiter in sorted(splits, key=lambda one: -len(splits[one])):
                 for column, cell in enumerate(_stripped(splits[delimiter])):
                     if cell:
@@ -141,7 +145,8 @@ class Table:
                     yield _Row(line, cells)
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise self._error(_Row(line, []), f"its double quotes do not match ({error}).") from None
+            fault = "a cell is too long, or its" if "limit" in str(error) else "its"
+            raise self._error(_Row(line, []), f"{fault} double quotes do not match ({error}).") from None
 
     def _holds_rows(self, cell: str, delimiter: str) -> bool:
         """Tell whether a stray double quote has joined some lines into this cell."""

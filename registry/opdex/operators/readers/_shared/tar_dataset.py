@@ -1,10 +1,7 @@
 """The data set of `readers.webdataset`: for each sample, the member that goes to each output."""
 
-import array
-import functools
 import itertools
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,85 +13,83 @@ from opdex.runtime.io.archives import ArchiveDataset
 from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_paths, version_of
 from opdex.runtime.kernel.structs import Table
 
-from ..._shared.unread import BYTE, read_output
+from ..._shared.unread import BYTE, read_outputs
 from .compressed import Unpacked
 from .listing import blaming
 from .tar_format import BLOCK
 from .tar_index_file import Index, read_index
-from .tar_samples import Member, Sample, scan_tar
+from .tar_samples import Member, Members, scan_tar
 
 if TYPE_CHECKING:
     from ..webdataset import Webdataset
 
 _MOST_EXTENSIONS_SHOWN = 20
-_NO_MEMBER = (0, 0)
 
 
 class Archives(ArchiveDataset):
     def __init__(self, op: "Webdataset", archives: Sequence[str], index_paths: Sequence[str]) -> None:
-        fold = str if op.case_sensitive_extensions else str.casefold
-        choices = [{fold(one.strip().removeprefix(".")) for one in ext.split(";")} for ext in op.ext]
-        self._outputs_for = functools.cache(
-            lambda extension: [output for output, each in enumerate(choices) if fold(extension) in each]
-        )
+        self._wishes = [_wish(ext, op.case_sensitive_extensions) for ext in op.ext]
         self._op, self._archives = op, archives
         self._dtypes = op.dtypes or [BYTE] * len(op.ext)
         self._unpacked = Unpacked()
         self._keys: list[str] = []
-        self._extensions: list[str] = []
-        """That of each output of each sample, or "" where it has no member."""
         self._indexes: list[Index | None] = []
         self._first_lack = ""
-        spans, counts, paths, versions, originals = array.array("q"), [], [], [], []
+        counts, paths, versions, originals, taken = [], [], [], [], []
         opened = map_paths(self._open, archives, index_paths or itertools.repeat(""))
-        for path, (samples, version, is_unpacked, index) in zip(archives, opened, strict=True):
-            before = len(self._keys)
-            with blaming(path):
-                for sample in samples:
-                    self._add(sample, spans)
+        for path, (members, version, is_unpacked, index) in zip(archives, opened, strict=True):
+            keys, *columns = self._samples(path, members)
+            self._keys += keys
+            taken.append(columns)
             paths.append(self._unpacked.path if is_unpacked else path)
             versions.append(ANY_VERSION if is_unpacked else version)
             originals.append(version)
             self._indexes.append(index)
-            counts.append(len(self._keys) - before)
+            counts.append(len(keys))
         if self._first_lack and not self._keys:
             raise ValueError(f"no sample has a member for every output. For example, {self._first_lack}")
-        offsets, sizes = np.frombuffer(spans, np.int64).reshape(-1, len(op.ext), 2).T
+        self._extensions, offsets, sizes = (np.concatenate(column, axis=1) for column in zip(*taken, strict=True))
         self._spans = Span.table(offsets.shape, file=np.arange(len(counts)).repeat(counts), offset=offsets, size=sizes)
-        """A row for each output."""
+        """Both have a row for each output. Where a sample has no member, they hold "" and an empty span."""
         self._is_unchecked = np.repeat([index is not None for index in self._indexes], counts)
         read = [self._spans, _headers_of(self._spans, self._is_unchecked)] if index_paths else [self._spans]
         super().__init__(
             Files(paths, versions), np.concatenate(read, dtype=Span.numpy_dtype), Files(archives, originals)
         )
 
-    def _open(self, path: str, index_path: str) -> tuple[list[Sample], Version, bool, Index | None]:
-        """Return an archive's samples, its version, whether it was unpacked, and its index."""
+    def _open(self, path: str, index_path: str) -> tuple[Members, Version, bool, Index | None]:
+        """Return an archive's members, its version, whether it was unpacked, and its index."""
         with blaming(path):
             version = version_of(path)
             if indexed := index_path and read_index(index_path, path, version[0]):
                 return indexed[0], version, False, indexed[1]
-            samples, is_unpacked = scan_tar(path, version, self._unpacked, self._outputs_for)
-            return samples, version, is_unpacked, None
+            members, is_unpacked = scan_tar(path, version, self._unpacked, self._is_wanted)
+            return members, version, is_unpacked, None
 
-    def _add(self, sample: Sample, spans: "array.array[int]") -> None:
-        chosen: dict[int, str] = {}
-        for extension in sample.members:
-            for output in self._outputs_for(extension):
-                chosen.setdefault(output, extension)
-        outputs, behavior = range(len(self._dtypes)), self._op.missing_component_behavior
-        if len(chosen) < len(outputs) and behavior != "empty":
-            lacking = next(self._op.ext[output] for output in outputs if output not in chosen)
-            present = ", ".join(map(repr, list(sample.members)[:_MOST_EXTENSIONS_SHOWN]))
-            lack = f"sample {sample.key!r} has no member with the extension {lacking!r}. It has {present}."
+    def _is_wanted(self, extension: str) -> bool:
+        return any(wish(extension) for wish in self._wishes)
+
+    def _samples(self, path: str, members: Members) -> tuple[list[str], npt.NDArray[Any], Int64s, Int64s]:
+        """Return the keys of the samples to read, and the extension, the offset and the size for each output."""
+        keys, chosen = members.keys, np.array(list(map(members.chosen, self._wishes)))
+        has_member, behavior = chosen >= 0, self._op.missing_component_behavior
+        if behavior != "empty" and not has_member.all():
+            is_whole = has_member.all(axis=0)
+            lack = self._lack(members, has_member, int(is_whole.argmin()))
             if behavior == "error":
-                raise ValueError(f'{lack} Change \'ext\', or set missing_component_behavior to "skip" or "empty".')
+                advice = 'Change \'ext\', or set missing_component_behavior to "skip" or "empty".'
+                raise ValueError(f"{path}: {lack} {advice}")
             self._first_lack = self._first_lack or lack
-            return
-        self._keys.append(sample.key)
-        for output in outputs:
-            self._extensions.append(extension := sys.intern(chosen.get(output, "")))
-            spans.extend(sample.members.get(extension, _NO_MEMBER))
+            keys = list(itertools.compress(keys, is_whole))
+            chosen, has_member = chosen[:, is_whole], has_member[:, is_whole]
+        extensions = np.array(["", *members.extensions], object)[(members.extension_numbers[chosen] + 1) * has_member]
+        return keys, extensions, members.offsets[chosen] * has_member, members.sizes[chosen] * has_member
+
+    def _lack(self, members: Members, has_member: npt.NDArray[np.bool_], sample: int) -> str:
+        lacking = self._op.ext[has_member[:, sample].argmin()]
+        numbers = list(dict.fromkeys(members.extension_numbers[members.samples == sample].tolist()))
+        present = ", ".join(repr(members.extensions[number]) for number in numbers[:_MOST_EXTENSIONS_SHOWN])
+        return f"sample {members.keys[sample]!r} has no member with the extension {lacking!r}. It has {present}."
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -105,9 +100,7 @@ class Archives(ArchiveDataset):
             for output, row in enumerate(spans):
                 self._check_headers(op.context, files, output, indices, row)
             self._is_unchecked[indices] = False
-        return tuple(
-            read_output(op.context, output, files, spans[output], dtype) for output, dtype in enumerate(self._dtypes)
-        )
+        return tuple(read_outputs(op.context, files, spans, self._dtypes))
 
     def _check_headers(self, context: Context, files: Files, output: int, indices: Int64s, spans: Table) -> None:
         """Hold the members that came from an index against the archive. A later change to it is noticed anyway."""
@@ -118,19 +111,24 @@ class Archives(ArchiveDataset):
         def check(sample: int) -> None:
             number, (archive, offset, size) = numbers[sample], rows[sample]
             if is_due[sample] and (index := self._indexes[archive]):
-                member = Member(
-                    self._keys[number], self._extensions[number * len(self._dtypes) + output], (offset, size)
-                )
+                member = Member(self._keys[number], self._extensions[output, number], offset, size)
                 index.check(self._files.full_path(archive), member, headers[sample].tobytes())
 
         context.map(check, parallel=False)
 
     def source_info(self, index: int) -> str:
         archive, offset, _ = self._spans[0, index].tolist()
-        return f"{self._op.paths[archive]}:{offset}:{self._keys[index]}.{self._extensions[index * len(self._dtypes)]}"
+        return f"{self._op.paths[archive]}:{offset}:{self._keys[index]}.{self._extensions[0, index]}"
 
     def source(self, index: int) -> str:
         return f"{self._archives[self._spans[0, index]['file']]}:{self._keys[index]}"
+
+
+def _wish(ext: str, is_case_sensitive: bool) -> Callable[[str], bool]:
+    """Return what tells whether an output takes an extension."""
+    fold = str if is_case_sensitive else str.casefold
+    choices = {fold(one.strip().removeprefix(".")) for one in ext.split(";")}
+    return lambda extension: fold(extension) in choices
 
 
 def _headers_of(spans: Table, is_wanted: npt.NDArray[np.bool_]) -> Table:

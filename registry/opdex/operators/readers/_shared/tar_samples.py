@@ -1,148 +1,166 @@
 """The samples of a tar archive, and where their members lie: from its headers."""
 
-import contextlib
+import functools
+import itertools
+import os
 import posixpath
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
+
+from opdex import _native
+from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.kept_index import kept_index
-from opdex.runtime.io.storage import Version, open_file
+from opdex.runtime.io.storage import Version, open_file, read_at
 
 from .compressed import OPENERS, PIECE_BYTES, SIGNS_OF_DAMAGE, Unpacked
-from .listing import is_litter
-from .tar_format import BLOCK, FILE, HARD_LINK, SYMBOLIC_LINK, DamageError, Entry, entries_of, is_header, parts_of
-
-# WebDataset keeps what is about the whole archive in such folders.
-_META_FOLDER = re.compile(r"__[^/]*__/")
-# A header that claims an absurd size ends in one of the last two.
-_SIGNS_OF_DAMAGE = (*SIGNS_OF_DAMAGE, OverflowError, MemoryError)
-
-Span = tuple[int, int]
-"""An offset and a size in bytes."""
-_Listed = tuple[str, int, str, int, int]
-"""An entry as plain data: its name, the byte for its kind, its target and its span."""
-
-
-class Sample(NamedTuple):
-    key: str
-    members: dict[str, Span]
-    """By extension, in the archive's order."""
+from .listing import LITTER
+from .tar_format import BLOCK, FILE, HARD_LINK, SYMBOLIC_LINK, DamageError, Entries, entries_of, parts_of
 
 
 class Member(NamedTuple):
     key: str
     extension: str
-    span: Span
+    offset: int
+    size: int
 
 
-def scan_tar(
-    path: str, version: Version, unpacked: Unpacked, is_wanted: Callable[[str], object]
-) -> tuple[list[Sample], bool]:
-    """Return an archive's samples, and whether their spans are in `unpacked` rather than in the archive."""
+class Members(NamedTuple):
+    """The files that belong to samples, in the archive's order. Those that share a key need not be adjacent."""
+
+    keys: list[str]
+    """That of each sample."""
+    extensions: list[str]
+    """Each once."""
+    entries: Int64s
+    """For each member: which of the given files it is, the numbers of its sample and its extension, and its span."""
+    samples: Int64s
+    extension_numbers: Int64s
+    offsets: Int64s
+    sizes: Int64s
+
+    @classmethod
+    def among(cls, names: list[str], offsets: Int64s, sizes: Int64s) -> "Members":
+        keys, extensions, rows = _native.formats.split_member_names(names, LITTER)
+        entries, samples, numbers = rows.T
+        return cls(keys, extensions, entries, samples, numbers, offsets[entries], sizes[entries])
+
+    def last(self) -> Member | None:
+        if not self.keys:
+            return None
+        key, extension = self.keys[self.samples[-1]], self.extensions[self.extension_numbers[-1]]
+        return Member(key, extension, int(self.offsets[-1]), int(self.sizes[-1]))
+
+    def chosen(self, is_wanted: Callable[[str], bool]) -> Int64s:
+        """Return each sample's first member with a wanted extension, or -1. Of one that comes again, the last copy."""
+        numbers = self.extension_numbers
+        wanted = np.fromiter(map(is_wanted, self.extensions), bool)[numbers].nonzero()[0]
+        samples, (firsts, lasts) = self.samples[wanted], np.full((2, len(self.keys)), [[len(numbers)], [-1]])
+        np.minimum.at(firsts, samples, wanted)
+        np.maximum.at(lasts, samples, np.where(numbers[wanted] == numbers[firsts[samples]], wanted, -1))
+        return lasts
+
+
+def scan_tar(path: str, version: Version, unpacked: Unpacked, is_wanted: Callable[[str], bool]) -> tuple[Members, bool]:
+    """Return an archive's members, and whether their spans are in `unpacked` rather than in the archive."""
     # Spans in `unpacked` hold for this process only, so for a compressed archive the kept index is None.
-    listed = kept_index("tar-1", path, version, lambda: _listed(path, None))
-    parts = _listed(path, unpacked) if listed is None else listed
-    return grouped(_members(part, is_wanted) for part in parts or ()), listed is None
+    kept = kept_index("tar-2", path, version, lambda: _listed(path, None))
+    (names, targets, *columns), counts = kept or _listed(path, unpacked)
+    entries = Entries(names, targets, *(np.asarray(column, np.int64) for column in columns))
+    files, sources = _files(entries, counts, is_wanted)
+    names = names if len(files) == len(names) and files is sources else list(map(names.__getitem__, files.tolist()))
+    members = Members.among(names, entries.offsets[sources], entries.sizes[sources])
+    if len(counts) > 1:
+        members = _told_apart(members, np.arange(len(counts)).repeat(counts)[files[members.entries]])
+    return members, kept is None
 
 
-def _listed(path: str, unpacked: Unpacked | None) -> list[list[_Listed]] | None:
-    """Return the entries of each archive that the file joins, or None if it would have to be `unpacked`."""
-    with open_file(path) as file, _refusing_damage():
-        stream, head = file, file.read(BLOCK)
-        if not is_header(head) and head[:2] in OPENERS:
-            if unpacked is None:
-                return None
-            file.seek(0)
-            stream = OPENERS[head[:2]](file)
-            head = stream.read(BLOCK)
-        if not is_header(head) and head != bytes(BLOCK):
-            raise ValueError("it is not a tar archive, either plain or compressed with gzip, bzip2 or xz.")
-        entries = [
-            _unpack(stream, one, unpacked) if unpacked and one.kind == FILE else one for one in entries_of(stream)
-        ]
-        parts = parts_of(entries, stream.tell(), None if unpacked else file)
-        return [[(one.name, one.kind[0], one.target, *one.span) for one in part.entries] for part in parts]
+def _listed(path: str, unpacked: Unpacked | None) -> tuple[Entries, list[int]] | None:
+    """Return the entries, and how many each archive has that the file joins. Or None, if it needs `unpacked`."""
+    is_header = _native.formats.is_tar_header
+    with open_file(path) as file:
+        try:
+            stream, head = file, read_at(file)(0, BLOCK)
+            if not is_header(head) and head[:2] in OPENERS:
+                if unpacked is None:
+                    return None
+                file.seek(0)
+                stream = OPENERS[head[:2]](file)
+                head = stream.read(BLOCK)
+            if not is_header(head) and head != bytes(BLOCK):
+                raise ValueError("it is not a tar archive, either plain or compressed with gzip, bzip2 or xz.")
+            entries = entries_of(read_at(stream), copy=unpacked and functools.partial(_unpack, stream, unpacked))
+            parts = parts_of(entries, stream.seek(0, os.SEEK_END), None if unpacked else read_at(file))
+        except SIGNS_OF_DAMAGE as error:
+            raise DamageError(error) from None
+    return entries, [len(part.names) for part in parts]
 
 
-def _unpack(stream: BinaryIO, entry: Entry, unpacked: Unpacked) -> Entry:
-    """Copy the data that a stream is at, and return the entry with its span in the copy."""
-    size = entry.span[1]
+def _unpack(stream: BinaryIO, unpacked: Unpacked, name: str, offset: int, size: int) -> int:
+    """Copy a file's data, and return its offset in the copy."""
+    stream.seek(offset)
     pieces = (stream.read(min(size - done, PIECE_BYTES)) for done in range(0, size, PIECE_BYTES))
-    return entry._replace(span=unpacked.add(entry.name, pieces, size))
+    return unpacked.add(name, pieces, size)[0]
 
 
-def files_from(path: str, offset: int) -> Iterator[Entry]:
-    """Yield the files of an archive that is not compressed, from the header at an offset on."""
-    with open_file(path) as file, _refusing_damage():
-        yield from (entry for entry in entries_of(file, offset) if entry.kind == FILE)
+def members_from(path: str, start: int, *stop: int) -> Members:
+    """Return the members of an archive that is not compressed, as far as `entries_of` goes. Links are left out."""
+    with open_file(path) as file:
+        entries = entries_of(read_at(file), start, *stop)
+    is_file = entries.kinds == FILE
+    return Members.among(
+        list(itertools.compress(entries.names, is_file)), entries.offsets[is_file], entries.sizes[is_file]
+    )
 
 
-@contextlib.contextmanager
-def _refusing_damage() -> Iterator[None]:
-    try:
-        yield
-    except _SIGNS_OF_DAMAGE as error:
-        raise DamageError(error) from None
+def _files(entries: Entries, counts: list[int], is_wanted: Callable[[str], bool]) -> tuple[Int64s, Int64s]:
+    """Return the entries that stand for files, and those that hold their data."""
+    files = (entries.kinds == FILE).nonzero()[0]
+    if len(files) == len(entries.names) or not np.isin(entries.kinds, (HARD_LINK, SYMBOLIC_LINK)).any():
+        return files, files
+    archives = itertools.starmap(range, itertools.pairwise(itertools.accumulate(counts, initial=0)))
+    pairs = [pair for archive in archives for pair in _following_links(entries, archive, is_wanted)]
+    files, sources = np.array(pairs, np.int64).reshape(-1, 2).T
+    return files, sources
 
 
-def _members(entries: Iterable[_Listed], is_wanted: Callable[[str], object]) -> Iterator[Member]:
-    """Yield the entries that belong to a sample."""
-    spans: dict[str, Span] = {}
-    links: dict[str, str] = {}
-    for name, kind, target, offset, size in entries:
-        name = name.removeprefix("./")
-        if kind in FILE:
-            spans[name] = offset, size
-        elif kind in HARD_LINK + SYMBOLIC_LINK:
-            folder = posixpath.dirname(name) if kind in SYMBOLIC_LINK else ""
-            target = posixpath.normpath(posixpath.join(folder, target))
-            if target not in spans:
-                links[name] = target
+def _following_links(entries: Entries, archive: range, is_wanted: Callable[[str], bool]) -> Iterator[tuple[int, int]]:
+    sources: dict[str, int] = {}
+    pending: dict[str, tuple[int, str]] = {}
+    for at, kind in zip(archive, entries.kinds[archive].tolist(), strict=True):
+        name = entries.names[at].removeprefix("./")
+        if kind == FILE:
+            sources[name] = at
+        elif kind in (HARD_LINK, SYMBOLIC_LINK):
+            folder = posixpath.dirname(name) if kind == SYMBOLIC_LINK else ""
+            target = posixpath.normpath(posixpath.join(folder, entries.targets[at]))
+            if target not in sources:
+                pending[name] = at, target
                 continue
-            spans[name] = spans[target]
+            sources[name] = sources[target]
         else:
             continue
-        links.pop(name, None)
-        if member := member_named(name, spans[name]):
-            yield member
-    for name, target in links.items():
-        if member := member_named(name, spans.get(target, (0, 0))):
-            if target in spans:
-                yield member
-            elif is_wanted(member.extension):
-                raise ValueError(
-                    f"{name} is a link to {target}, which is not in the archive. Pack it with --dereference."
-                )
+        pending.pop(name, None)
+        yield at, sources[name]
+    for name, (at, target) in pending.items():
+        if target in sources:
+            yield at, sources[target]
+        elif any(map(is_wanted, Members.among([name], entries.offsets, entries.sizes).extensions)):
+            raise ValueError(f"{name} is a link to {target}, which is not in the archive. Pack it with --dereference.")
 
 
-def member_named(name: str, span: Span) -> Member | None:
-    """Return a file as the member of a sample, unless it belongs to none."""
-    name = name.removeprefix("./")
-    base = name.rpartition("/")[2]
-    extension = base.partition(".")[2]
-    if not extension or is_litter(base) or _META_FOLDER.match(name):
-        return None
-    return Member(name[: -len(extension) - 1], extension, span)
-
-
-def grouped(archives: Iterable[Iterable[Member]]) -> list[Sample]:
-    """Gather the members that share a key, adjacent or not. Of a name that comes again, the last copy counts.
-
-    Archives that were joined may each count their keys from 0, so there a key that comes with all its members again
-    is another sample.
-    """
-    samples: list[Sample] = []
-    latest: dict[str, Sample] = {}
-    for members in archives:
-        own: dict[str, dict[str, Span]] = {}
-        for key, extension, span in members:
-            own.setdefault(key, {})[extension] = span
-        for key, spans in own.items():
-            earlier = latest[key].members.keys() if key in latest else None
-            if earlier and (spans.keys() < earlier or spans.keys().isdisjoint(earlier)):
-                latest[key].members.update(spans)
-            else:
-                latest[key] = Sample(key, spans)
-                samples.append(latest[key])
-    return samples
+def _told_apart(members: Members, archives: Int64s) -> Members:
+    """Joined archives may each count their keys from 0, so a key that comes with all its members again is new."""
+    pairs = list(zip(archives.tolist(), members.samples.tolist(), strict=True))
+    extensions_of: dict[tuple[int, int], set[int]] = {}
+    for pair, extension in zip(pairs, members.extension_numbers.tolist(), strict=True):
+        extensions_of.setdefault(pair, set()).add(extension)
+    keys, samples, latest = list[str](), {}, dict[int, tuple[int, set[int]]]()
+    for (archive, key), own in extensions_of.items():
+        sample, earlier = latest.get(key, (0, set()))
+        if not earlier or not (own < earlier or own.isdisjoint(earlier)):
+            sample, earlier = len(keys), set()
+            keys.append(members.keys[key])
+        samples[archive, key], latest[key] = sample, (sample, earlier | own)
+    return members._replace(keys=keys, samples=np.array([samples[pair] for pair in pairs], np.int64))

@@ -1,9 +1,8 @@
 """The data set of `readers.tfrecord`: where each record lies, from its file's headers or from an index."""
 
 import itertools
-import re
 from collections.abc import Sequence
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -12,17 +11,11 @@ from opdex.runtime import Batch
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
 from opdex.runtime.io.kept_index import kept_index
-from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_paths, open_file, version_of
+from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_paths, open_file, read_at, version_of
 from opdex.tfrecord import Feature
 
-from .compressed import PIECE_BYTES, SIGNS_OF_DAMAGE, Unpacked, unpacked_pieces
-from .listing import blaming, text_lines
-
-# As in csrc/formats/tfrecord.h.
-_HEADER_BYTES = 12
-# Between headers that are further apart, seeking is cheaper than reading on.
-_SMALL_RECORD_BYTES = 8 << 10
-_INDEX_LINE = re.compile(r"([0-9]{1,17})\s+([0-9]{1,17})")
+from .compressed import SIGNS_OF_DAMAGE, Unpacked, unpacked_pieces
+from .listing import blaming, read_lines
 
 
 class Examples(ArchiveDataset):
@@ -47,14 +40,14 @@ class Examples(ArchiveDataset):
                 path, version, (start, size) = self._unpacked.path, ANY_VERSION, copy
             if index_path:
                 return path, version, start, *_indexed(index_path, size)
-            sizes = np.array(kept_index("tfrecord-1", path, version, lambda: _scanned(path, start, size)), np.int64)
+            sizes = np.asarray(kept_index("tfrecord-1", path, version, lambda: _scanned(path, start, size)), np.int64)
             return path, version, start, sizes.cumsum() - sizes, sizes
 
     def _unpack(self, path: str) -> tuple[int, int] | None:
         """Return the offset and the size of a compressed file's contents in the temporary file."""
         with open_file(path) as file:
             # A plain file starts with a length, which may look like any signature.
-            if len(_sizes_at(file, 0, _HEADER_BYTES)):
+            if _native.formats.starts_with_tfrecord(read_at(file)):
                 return None
             if (pieces := unpacked_pieces(file)) is None:
                 raise ValueError("it is not a TFRecord file, either plain or compressed, or its start is damaged.")
@@ -80,36 +73,17 @@ def _version_of(path: str) -> Version:
         return version_of(path)
 
 
-def _sizes_at(file: BinaryIO, offset: int, count: int) -> Int64s:
-    """Return the sizes of the records whose headers are in some bytes, up to the first that is not intact."""
-    file.seek(offset)
-    sizes: Int64s = _native.formats.tfrecord_sizes(file.read(count))
-    return sizes
-
-
-def _scanned(path: str, start: int, size: int) -> list[int]:
-    """Return the sizes of the records that fill `size` bytes of a file from `start` on."""
-    found, at, count = list[int](), 0, _HEADER_BYTES
+def _scanned(path: str, start: int, size: int) -> Int64s:
     with open_file(path) as file:
-        while at + _HEADER_BYTES <= size:
-            found += (sizes := _sizes_at(file, start + at, min(count, size - at)).tolist())
-            if not sizes:
-                raise ValueError(f"no record starts at byte {at}. The file is damaged.")
-            at += (length := sum(sizes))
-            count = PIECE_BYTES if length < _SMALL_RECORD_BYTES * len(sizes) else _HEADER_BYTES
-    if at != size:
-        raise ValueError(f"it breaks off inside a record, after {size} bytes. The file is truncated.")
-    return found
+        sizes: Int64s = _native.formats.tfrecord_sizes(read_at(file), start, size)
+    return sizes
 
 
 def _indexed(index_path: str, size: int) -> tuple[Int64s, Int64s]:
     """Return the offsets and sizes that an index lists. Each is held against its record when that is read."""
-    numbers: list[str] = []
-    for number, line in text_lines(index_path):
-        if not (match := _INDEX_LINE.fullmatch(line)):
-            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a byte offset and a size.")
-        numbers += match.groups()
-    offsets, sizes = np.array(numbers, np.int64).reshape(-1, 2).T
+    lines = read_lines(index_path, 2, needs_name=False)
+    lines.require((lines.counts == 2) & lines.are_nameless(), "is not a byte offset and a size.")
+    offsets, sizes = lines.values.T
     end = int((offsets + sizes).max(initial=0))
     if end > size:
         raise ValueError(

@@ -211,9 +211,9 @@ def _check(op: VideoReader) -> None:
 def _clips(op: VideoReader) -> tuple[list[_Clip], listing.Labels | None]:
     listing.check_source(op.file_root, op.file_list, op.filenames, "filenames")
     if op.file_list is not None:
-        lines = list(listing.read_list_file(op.file_list, op.file_root, ["label", "start", "end"], optional=2))
-        clips = [_Clip(line.path, *map(float, line.columns[1:])) for line in lines]
-        return clips, listing.label_array([line.columns[0] for line in lines])
+        paths, rows = listing.read_list_file(op.file_list, op.file_root, ["label", "start", "end"], optional=2)
+        clips = [_Clip(path, *map(float, row[1:])) for path, row in zip(paths, rows, strict=True)]
+        return clips, listing.first_labels(op.file_list, rows)
     if op.filenames is None:
         found = listing.list_classes(op.file_root or Path(), _FILTERS)
         return [_Clip(path) for path in found.paths], found.labels

@@ -50,16 +50,16 @@ def fetch(url: str, start: int = 0, stop: int | None = None, known: Version | No
 
 
 def version(url: str) -> Version:
-    return _awaited(web.version if _is_on_web(url) else buckets.version, url)
+    return _awaited(web.version if urls.is_on_web(url) else buckets.version, url)
 
 
 def is_folder(url: str) -> bool:
-    return url.endswith("/") if _is_on_web(url) else _awaited(buckets.is_folder, url)
+    return url.endswith("/") if urls.is_on_web(url) else _awaited(buckets.is_folder, url)
 
 
 def names_in(folder: str) -> tuple[list[str], list[str]]:
     """Return the names of a folder's files and of its subfolders."""
-    if _is_on_web(folder):
+    if urls.is_on_web(folder):
         raise _error(folder, "a web server's folders cannot be listed. Name the files, or give a list of them.")
     return _awaited(buckets.names_in, folder)
 
@@ -70,7 +70,7 @@ def changed(url: str, how: str = "it was replaced") -> StorageError:
 
 def _get(url: str, start: int, stop: int | None, known: Version | None) -> Reply:
     try:
-        reply = _retried(web.get if _is_on_web(url) else buckets.get, url, start, stop)
+        reply = _retried(web.get if urls.is_on_web(url) else buckets.get, url, start, stop)
     except FileNotFoundError:
         if known is None:
             raise
@@ -78,10 +78,6 @@ def _get(url: str, start: int, stop: int | None, known: Version | None) -> Reply
     if known is not None and reply.version != known:
         raise changed(url)
     return reply
-
-
-def _is_on_web(url: str) -> bool:
-    return url[:4].lower() == "http"
 
 
 def _awaited(request: Callable[[str], Result], url: str) -> Result:
@@ -94,7 +90,7 @@ def _retried(request: Callable[..., Result], url: str, *arguments: Any) -> Resul
     for attempt in itertools.count():
         try:
             retries = setting("OPDEX_REMOTE_RETRIES", _RETRIES)
-            if _is_on_web(url):
+            if urls.is_on_web(url):
                 return request(url, *arguments)
             return relay.call(request, "".join(urls.parts_of(url)), *arguments)
         except RequestError as error:

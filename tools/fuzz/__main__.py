@@ -1,13 +1,19 @@
+import faulthandler
 import random
 import tempfile
 from pathlib import Path
 
 import click
 
+from .datasets import DATASETS
 from .mutation import mutants
-from .targets import TARGETS, Finding
+from .parsers import PARSERS
+from .running import Finding
 
+TARGETS = PARSERS | DATASETS
 ROUND = 10_000
+HANG_SECONDS = 600
+"""A round that takes this long ends the run, and shows where it hangs."""
 
 
 @click.command()
@@ -21,6 +27,7 @@ def main(names: tuple[str, ...], inputs: int, seed: int) -> None:
             target, rng, accepted = TARGETS[name], random.Random(seed), 0
             for done in range(0, inputs, ROUND):
                 batch = list(mutants(rng, target.seeds, target.words, min(ROUND, inputs - done)))
+                faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
                 try:
                     accepted += target.run(batch, Path(scratch))
                 except Finding as finding:

@@ -10,8 +10,10 @@
 #include "../../csrc/codecs/wav/header.h"
 #include "../../csrc/formats/datum.h"
 #include "../../csrc/formats/example.h"
+#include "../../csrc/formats/lmdb.h"
 #include "../../csrc/formats/npy_header.h"
 #include "../../csrc/formats/recordio.h"
+#include "../../csrc/formats/tar.h"
 #include "../../csrc/formats/tensor_protos.h"
 #include "../../csrc/formats/tfrecord.h"
 
@@ -67,12 +69,33 @@ std::string describe(std::string_view parser, std::vector<char>& input) {
     if (!plain.rate) fail("not plain");
     return message(plain.rate, " ", plain.frames(), " ", plain.channels, ";", checksum(plain.samples));
   }
+  // Each read is a copy of its own, so that the sanitizer sees a parser that goes past it or keeps it too long.
+  const ReadAt read = [&, piece = std::vector<char>()](int64 offset, int64 count) mutable {
+    const std::string_view found = bytes.substr(lesser<int64>(offset, bytes.size()), count);
+    piece = std::vector<char>(found.begin(), found.end());
+    return std::string_view(piece.data(), piece.size());
+  };
+  int64 sum = 0;
+  if (parser == "tar") {
+    tar::each_entry(read, 0, [&](const tar::Entry& entry) {
+      if (entry.size < 0 || entry.start >= entry.offset || entry.offset > entry.end) std::abort();
+      return sum += checksum(entry.name) + checksum(entry.target), true;
+    });
+    return message(sum);
+  }
+  if (parser == "lmdb") {
+    lmdb::each_value(read, bytes.size(), [&](std::string_view key, uint64 offset, uint64 size) {
+      sum += checksum(key) + checksum({bytes.data() + offset, size});
+    });
+    return message(sum);
+  }
   if (parser == "recordio") {
+    if (recordio_end(read, 0) < 0) std::abort();
     const ImageRecord record = parse_image_record(input.data(), input.size());
     return message(checksum(record.labels) + checksum(record.data));
   }
   if (parser == "tfrecord") {
-    const size_t records = tfrecord_sizes(bytes).size();
+    const size_t records = tfrecord_sizes(read, 0, bytes.size()).size();
     return message(records, " ", checksum(tfrecord_data(bytes)));
   }
   if (parser == "example") {

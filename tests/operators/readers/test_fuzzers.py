@@ -3,8 +3,11 @@ import random
 import pytest
 
 from tests.support import require_program
+from tools.fuzz.datasets import DATASETS
 from tools.fuzz.mutation import mutants
-from tools.fuzz.targets import TARGETS
+from tools.fuzz.parsers import PARSERS
+
+TARGETS = PARSERS | DATASETS
 
 
 @pytest.fixture(scope="module")
@@ -16,5 +19,5 @@ def scratch(tmp_path_factory):
 @pytest.mark.parametrize("name", TARGETS)
 def test_damaged_inputs_are_parsed_or_refused_without_a_fault(name, scratch):
     target = TARGETS[name]
-    inputs = list(mutants(random.Random(0), target.seeds, target.words, 2000))
+    inputs = list(mutants(random.Random(0), target.seeds, target.words, 300 if name in DATASETS else 2000))
     assert 0 < target.run(inputs, scratch) < len(inputs)

@@ -21,8 +21,13 @@
 
 namespace opdex {
 
+// GCC drops the attribute of a plain alias from some template arguments.
 template <class T, int Count>
-using Vector __attribute__((vector_size(Count * sizeof(T)))) = T;
+struct VectorOf {
+  using Type __attribute__((vector_size(Count * sizeof(T)))) = T;
+};
+template <class T, int Count>
+using Vector = typename VectorOf<T, Count>::Type;
 
 constexpr int kLanes = 8;
 using Floats = Vector<float, kLanes>;
@@ -100,6 +105,11 @@ OPDEX_INLINE void store(void* to, V vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
+template <class V>
+OPDEX_INLINE auto to_floats(V values) {
+  return __builtin_convertvector(values, Vector<float, kLanesOf<V>>);
+}
+
 template <int... Lane>
 OPDEX_INLINE auto widened(const uint8* bytes, std::integer_sequence<int, Lane...>) {
   return __builtin_convertvector((Vector<int32, sizeof...(Lane)>{bytes[Lane]...}), Vector<float, sizeof...(Lane)>);
@@ -124,6 +134,18 @@ OPDEX_INLINE V shuffled(V a, V b, Pattern pattern) {
 }
 
 // What the compiler's vectors cannot say has a plain form for any machine, and overloads with x86's instructions.
+
+template <class V>
+OPDEX_INLINE bool any_negative(V values) {
+  int32 all = 0;
+  for (int lane = 0; lane < kLanesOf<V>; ++lane) all |= values[lane];
+  return all < 0;
+}
+
+#ifdef OPDEX_AVX2
+OPDEX_AVX2 inline bool any_negative(Vector<int32, 8> values) { return _mm256_movemask_ps(__m256(values)); }
+OPDEX_AVX512 inline bool any_negative(Vector<int32, 16> values) { return _mm512_movepi32_mask(__m512i(values)); }
+#endif
 
 // Returns the lanes as bytes that saturate. Each 16 bytes have four lanes of `a`, and then those of `b`, `c` and `d`.
 template <class V>
@@ -184,18 +206,18 @@ OPDEX_AVX512 inline void copy_picked(const char* source, uint64 read, Vector<int
 }
 #endif
 
-// Returns a limit for `lesser` or `greater`. With one that it knows, GCC compares and blends in place of one
-// instruction.
-OPDEX_INLINE float hidden(float limit) {
-  uint32 bits = bit_cast<uint32>(limit);
-  asm("" : "+r"(bits));
-  return bit_cast<float>(bits);
+// Returns a number of 32 or 64 bits, and hides from GCC where it came from. With a limit that it knows, GCC compares
+// and blends in place of one instruction. Scattered loads it would put into a vector one by one, which is slow.
+template <class T>
+OPDEX_INLINE T hidden(T value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
 // Returns integers that `packed` turns into what convert<uint8> gives. NaN becomes 0 or a negative number.
 template <class V>
 OPDEX_INLINE auto rounded_for_bytes(V values) {
-  return __builtin_convertvector(lesser(values + 0x1.fffffep-2f, V{} + hidden(255)), Vector<int32, kLanesOf<V>>);
+  return __builtin_convertvector(lesser(values + 0x1.fffffep-2f, V{} + hidden(255.0f)), Vector<int32, kLanesOf<V>>);
 }
 
 // Returns four vectors of floats as one of bytes, as convert<uint8> gives them.

@@ -5,6 +5,7 @@
 #include <opdex/args/params-Stretch.h>
 #include <opdex/table.h>
 
+#include "../vectors.h"
 #include "kernels.h"
 
 namespace opdex::images {
@@ -14,7 +15,7 @@ using params::Arrangement;
 using params::Stretch;
 using params::Unit;
 
-// A stripe has about this many pixels, so that threads can share one large image.
+// A stripe has at least about this many pixels, so that threads can share one large image.
 constexpr int64 kStripePixels = 1 << 18;
 
 View view_of(const Batch& batch, int64 sample, const int32* positions) {
@@ -90,12 +91,18 @@ class Jobs {
   template <class Function>
   void run(int threads, Function function) const {
     std::vector<Stripe> stripes;
+    const auto area = [](const Job& job) {
+      const auto& [source, target] = job;
+      return greater(source.extent[kHeight] * source.extent[kWidth], target.extent[kHeight] * target.extent[kWidth]);
+    };
+    int64 total = 0;
+    for (const Job& job : jobs_) total += area(job) * job.target.planes();
+    // Each stripe works out its own tables, so there are no more than the threads need.
+    const int64 pixels = greater(kStripePixels, threads > 1 ? total / (8 * threads) : total);
     for (const Job& job : jobs_) {
       if (job.target.is_empty()) continue;
-      const auto area = [](const View& view) { return view.extent[kHeight] * view.extent[kWidth]; };
       const int64 height = job.target.extent[kHeight], depth = job.target.extent[kDepth];
-      const int64 parts = ceil_div(greater(area(job.source), area(job.target)), kStripePixels);
-      const int64 rows = ceil_div(height, 8 * parts) * 8;
+      const int64 rows = ceil_div(height, widest_lanes() * ceil_div(area(job), pixels)) * widest_lanes();
       for (int64 plane = 0; plane < job.target.planes(); ++plane) {
         for (int64 top = 0; top < height; top += rows) {
           stripes.push_back(

@@ -1,135 +1,211 @@
-// Filters down the columns first, where whole rows are vectors. Then it turns a band of eight rows on its side, so
-// that the filter along the rows is all vectors too, whatever the number of channels.
+// Filters down the columns first, where whole rows are vectors. Then it turns a band of as many rows as a vector has
+// lanes on its side, so that the filter along the rows is all vectors too, whatever the number of channels.
+#include <algorithm>
+
 #include "../vectors.h"
 #include "rows.h"
 
 namespace opdex::images {
 namespace {
 
-constexpr int kBand = kLanes;
-struct alignas(sizeof(Floats)) Lanes {
-  Floats values;
-};
-
 class Taps {
  public:
-  Taps(const Axis& axis, int64 begin, int64 end)
-      : spans(end - begin), room_(most_taps(axis)), weights_(room_ * (end - begin)) {
-    fill(axis, begin, end - begin, spans.data(), weights_.data(), room_);
+  Taps(const Axis axis, int64 begin, int64 end)
+      : spans(end - begin), room(most_taps(axis)), weights_(room * (end - begin)) {
+    vectorized([&](auto) {
+      for (int64 place = 0; place < end - begin; ++place) {
+        float* const own = &weights_[place * room];
+        // Clear of the borders, each pixel of a blur has the weights of the one before.
+        const Span last = place ? spans[place - 1] : Span{};
+        const int64 first = last.first + axis.held_from;
+        if (place && axis.is_reflected && !axis.is_reversed && first > 0 && first + last.count < axis.extent) {
+          spans[place] = {last.first + 1, last.count}, std::copy_n(own - room, last.count, own);
+          alike_begin = alike_end ? alike_begin : place - 1, alike_end = place + 1;
+        } else {
+          spans[place] = taps_of(axis, begin + place, own, 1);
+        }
+      }
+    });
   }
-  const float* weights(int64 place) const { return &weights_[place * room_]; }
+  const float* weights(int64 place) const { return &weights_[place * room]; }
+
+  // How many pixels further on than those of `place` the ones lie that are needed soon.
+  int64 ahead(int64 place) const {
+    return spans[lesser<int64>(place + 2, spans.size() - 1)].first - spans[place].first;
+  }
+
+  // Returns the pixels that the spans cover, one span after the other, and makes the spans count in that list.
+  std::vector<int32> gather() {
+    std::vector<int32> pixels;
+    for (Span& span : spans) {
+      const int32 first = std::exchange(span.first, pixels.size());
+      for (int tap = 0; tap < span.count; ++tap) pixels.push_back(first + tap);
+    }
+    return pixels;
+  }
+
   std::vector<Span> spans;
+  const int64 room;
+  // These places have the same weights, each one pixel further on.
+  int64 alike_begin = 0, alike_end = 0;
 
  private:
-  OPDEX_VECTORIZED static void fill(const Axis axis, int64 begin, int64 count, Span* spans, float* weights,
-                                    int64 room) {
-    for (int64 place = 0; place < count; ++place)
-      spans[place] = taps_of(axis, begin + place, weights + place * room, 1);
-  }
-  int64 room_;
-  std::vector<float> weights_;
+  Scratch<float> weights_;
 };
 
+// The rows that are needed soon lie `ahead` elements further on.
 template <class In>
-OPDEX_VECTORIZED void filter_down(const void* source, int64 stride, const float* weights, int taps, int64 length,
-                                  float* __restrict sums) {
-  const In* __restrict row = static_cast<const In*>(source);
-  for (int64 at = 0; at < length; ++at) sums[at] = weights[0] * convert<float>(row[at]);
-  for (int tap = 1; tap < taps; ++tap) {
-    row += stride;
-    for (int64 at = 0; at < length; ++at) sums[at] += weights[tap] * convert<float>(row[at]);
-  }
-}
-
-// The same with the sums in registers, for rows of at least kBytesStep bytes.
-constexpr int kBytesStep = 4 * kLanes;
-
-OPDEX_VECTORIZED void filter_bytes_down(const void* source, int64 stride, const float* weights, int taps, int64 length,
-                                        float* sums) {
-  for (int64 next = 0; next < length; next += kBytesStep) {
-    const int64 at = lesser(next, length - kBytesStep);
-    const uint8* row = static_cast<const uint8*>(source) + at;
-    Floats parts[4];
-    for (int part = 0; part < 4; ++part) parts[part] = weights[0] * widened(row + kLanes * part);
+void filter_down(const char* source, int64 stride, int64 ahead, const float* weights, int taps, int64 length,
+                 float* sums) {
+  vectorized([=](auto lanes) {
+    const In* const first = reinterpret_cast<const In*>(source);
+    if constexpr (kSame<In, uint8> || kSame<In, float>) {
+      using Floats = Vector<float, lanes()>;
+      const auto read = [=](const In* values, int part) {
+        values += kLanesOf<Floats> * part;
+        if (kLanesOf<Floats> * part * sizeof(In) % 64 == 0) __builtin_prefetch(values + ahead);
+        if constexpr (kSame<In, uint8>)
+          return widened<kLanesOf<Floats>>(values);
+        else
+          return load<Floats>(values);
+      };
+      // The sums stay in registers.
+      for (int64 next = 0; next < length && length >= 4 * lanes; next += 4 * lanes) {
+        const int64 at = lesser<int64>(next, length - 4 * lanes);
+        const In* row = first + at;
+        Floats parts[4];
+        for (int part = 0; part < 4; ++part) parts[part] = weights[0] * read(row, part);
+        for (int tap = 1; tap < taps; ++tap) {
+          row += stride;
+          for (int part = 0; part < 4; ++part) parts[part] += weights[tap] * read(row, part);
+        }
+        for (int part = 0; part < 4; ++part) store(sums + at + lanes * part, parts[part]);
+      }
+      if (length >= 4 * lanes) return;
+    }
+    for (int64 at = 0; at < length; ++at) sums[at] = weights[0] * convert<float>(first[at]);
     for (int tap = 1; tap < taps; ++tap) {
-      row += stride;
-      for (int part = 0; part < 4; ++part) parts[part] += weights[tap] * widened(row + kLanes * part);
+      const float weight = weights[tap];
+#pragma GCC ivdep
+      for (int64 at = 0; at < length; ++at) sums[at] += weight * convert<float>(first[tap * stride + at]);
     }
-    for (int part = 0; part < 4; ++part) store(sums + at + kLanes * part, parts[part]);
+  });
+}
+
+// Exchanges the lanes of each row that have the bit `kGap` with those that lack it in the row `kGap` further on.
+template <int kGap, class Floats, int kLanes>
+OPDEX_INLINE void swap_blocks(Floats (&rows)[kLanes]) {
+#pragma GCC unroll 16
+  for (int row = 0; row < kLanes; ++row) {
+    if (row & kGap) continue;
+    const Floats a = rows[row], b = rows[row + kGap];
+    rows[row] = shuffled(a, b, [](int at) { return at & kGap ? kLanes + at - kGap : at; });
+    rows[row + kGap] = shuffled(a, b, [](int at) { return at & kGap ? kLanes + at : at + kGap; });
   }
 }
 
-// Transposes `count` blocks of 8 by 8. A stride leads to the next row of a block, and a step to the next block.
-OPDEX_VECTORIZED void transpose(const float* from, int64 from_stride, int64 from_step, float* to, int64 to_stride,
-                                int64 to_step, int64 count) {
-  for (; count--; from += from_step, to += to_step) {
-    Floats rows[8], zipped[8];
-    for (int row = 0; row < 4; ++row) {
-      const Floats a = load<Floats>(from + row * from_stride), b = load<Floats>(from + (row + 4) * from_stride);
-      rows[row] = OPDEX_SHUFFLE(a, b, 0, 1, 2, 3, 8, 9, 10, 11);
-      rows[row + 4] = OPDEX_SHUFFLE(a, b, 4, 5, 6, 7, 12, 13, 14, 15);
+// Transposes `count` squares of lanes by lanes. A stride leads to the next row of one, and a step to the next square.
+void transpose(const float* from, int64 from_stride, int64 from_step, float* to, int64 to_stride, int64 to_step,
+               int64 count) {
+  vectorized([=](auto lanes) {
+    constexpr int kLanes = lanes();
+    using Floats = Vector<float, kLanes>;
+    const auto low = [](Floats a, Floats b) {
+      return shuffled(a, b, [](int at) { return at % 2 * kLanes + at / 4 * 4 + at % 4 / 2; });
+    };
+    const auto high = [](Floats a, Floats b) {
+      return shuffled(a, b, [](int at) { return at % 2 * kLanes + at / 4 * 4 + at % 4 / 2 + 2; });
+    };
+    for (int64 square = 0; square < count; ++square) {
+      Floats rows[kLanes];
+#pragma GCC unroll 16
+      for (int row = 0; row < kLanes; ++row) rows[row] = load<Floats>(from + square * from_step + row * from_stride);
+      if constexpr (kLanes > 8) swap_blocks<8>(rows);
+      if constexpr (kLanes > 4) swap_blocks<4>(rows);
+#pragma GCC unroll 4
+      for (int row = 0; row < kLanes; row += 4) {
+        const Floats a = low(rows[row], rows[row + 2]), b = low(rows[row + 1], rows[row + 3]);
+        const Floats c = high(rows[row], rows[row + 2]), d = high(rows[row + 1], rows[row + 3]);
+        float* const out = to + square * to_step + row * to_stride;
+        store(out, low(a, b)), store(out + to_stride, high(a, b));
+        store(out + 2 * to_stride, low(c, d)), store(out + 3 * to_stride, high(c, d));
+      }
     }
-    for (int row = 0; row < 8; row += 2) {
-      zipped[row] = OPDEX_SHUFFLE(rows[row], rows[row + 1], 0, 8, 1, 9, 4, 12, 5, 13);
-      zipped[row + 1] = OPDEX_SHUFFLE(rows[row], rows[row + 1], 2, 10, 3, 11, 6, 14, 7, 15);
-    }
-    for (int row = 0; row < 8; row += 2) {
-      const Floats a = zipped[row / 4 * 4 + row / 2 % 2], b = zipped[row / 4 * 4 + row / 2 % 2 + 2];
-      store(to + row * to_stride, OPDEX_SHUFFLE(a, b, 0, 1, 8, 9, 4, 5, 12, 13));
-      store(to + (row + 1) * to_stride, OPDEX_SHUFFLE(a, b, 2, 3, 10, 11, 6, 7, 14, 15));
-    }
-  }
+  });
 }
 
+// `columns` is the pixel `left`, and `step` vectors lead to the next.
 template <int kTogether>
-OPDEX_INLINE void filter_channels(const Lanes* columns, int64 step, const Taps& taps, int64 left, RowOrder order,
-                                  Lanes* out) {
-  for (int64 x = 0, width = taps.spans.size(); x < width; ++x, out += order.pixel_step) {
-    const Span span = taps.spans[x];
-    const float* weights = taps.weights(x);
-    const Lanes* column = columns + (span.first - left) * step;
-    Floats sums[kTogether];
-    for (int channel = 0; channel < kTogether; ++channel) sums[channel] = weights[0] * column[channel].values;
-    for (int tap = 1; tap < span.count; ++tap) {
-      column += step;
-      for (int channel = 0; channel < kTogether; ++channel) sums[channel] += weights[tap] * column[channel].values;
+void filter_channels(const float* columns, int64 step, const Taps& taps, int64 left, RowOrder order, float* out) {
+  vectorized([=, spans = taps.spans.data(), width = int64(taps.spans.size()), all = taps.weights(0),
+              room = taps.room](auto lanes) {
+    using Floats = Vector<float, lanes()>;
+    for (int64 x = 0; x < width; ++x) {
+      const Span span = spans[x];
+      const float *weights = all + x * room, *column = columns + (span.first - left) * step * lanes;
+      Floats sums[kTogether];
+      for (int channel = 0; channel < kTogether; ++channel)
+        sums[channel] = weights[0] * load<Floats>(column + channel * lanes);
+      for (int tap = 1; tap < span.count; ++tap) {
+        column += step * lanes;
+        for (int channel = 0; channel < kTogether; ++channel)
+          sums[channel] += weights[tap] * load<Floats>(column + channel * lanes);
+      }
+      for (int channel = 0; channel < kTogether; ++channel)
+        store(out + (x * order.pixel_step + channel * order.channel_step) * lanes, sums[channel]);
     }
-    for (int channel = 0; channel < kTogether; ++channel) out[channel * order.channel_step].values = sums[channel];
-  }
+  });
 }
 
-// `columns` is the pixel `left`, and `step` leads to the next.
-OPDEX_VECTORIZED void filter_across(const Lanes* columns, int64 channels, int64 step, const Taps& taps, int64 left,
-                                    RowOrder order, Lanes* out) {
-  int64 channel = 0;
-  for (; channel + 3 <= channels; channel += 3) {
-    filter_channels<3>(columns + channel, step, taps, left, order, out + channel * order.channel_step);
-  }
-  for (; channel < channels; ++channel) {
-    filter_channels<1>(columns + channel, step, taps, left, order, out + channel * order.channel_step);
-  }
+void filter_across(const float* columns, int64 channels, int64 step, const Taps& taps, int64 left, RowOrder order,
+                   float* out) {
+  const int64 together = channels % 4 == 0 ? 4 : channels % 3 == 0 ? 3 : 1, lanes = widest_lanes();
+  const auto filter = together == 4 ? filter_channels<4> : together == 3 ? filter_channels<3> : filter_channels<1>;
+  for (int64 channel = 0; channel < channels; channel += together)
+    filter(columns + channel * lanes, step, taps, left, order, out + channel * order.channel_step * lanes);
 }
 
-template <int kBytes>
-void pick_pixels(const char* from, int64 from_step, const std::vector<Span>& spans, int64 bytes, char* to,
-                 int64 to_step) {
-  if (kBytes) bytes = kBytes;
-  for (const Span& span : spans) std::memcpy(to, from + span.first * from_step, bytes), to += to_step;
+// Filters one row that starts at the pixel `left`. Where the weights are alike, that is filtering down shifted copies.
+void blur_across(const float* row, int64 channels, const Taps& taps, int64 left, float* out) {
+  const auto first = [=, &taps](int64 x) { return row + (taps.spans[x].first - left) * channels; };
+  const int64 begin = taps.alike_begin, end = taps.alike_end;
+  filter_down<float>(reinterpret_cast<const char*>(first(begin)), channels, 0, taps.weights(begin),
+                     taps.spans[begin].count, (end - begin) * channels, out + begin * channels);
+  vectorized([=, &taps](auto) {
+    for (int64 x = begin ? 0 : end; x < int64(taps.spans.size()); x = x + 1 == begin ? end : x + 1) {
+      for (int64 channel = 0; channel < channels; ++channel) {
+        const float *weights = taps.weights(x), *values = first(x) + channel;
+        float sum = hidden(weights[0] * values[0]);
+        for (int tap = 1; tap < taps.spans[x].count; ++tap) sum += weights[tap] * hidden(values[tap * channels]);
+        out[x * channels + channel] = sum;
+      }
+    }
+  });
+}
+
+// Rounds each four vectors into the bytes of one, in place. That leaves a quarter to turn back.
+void pack_bytes(float* vectors, int64 count) {
+  vectorized([=](auto lanes) {
+    using Floats = Vector<float, lanes()>;
+    for (int64 at = 0; at < count; ++at) {
+      const auto whole = [&](int part) { return rounded_for_bytes(load<Floats>(vectors + (4 * at + part) * lanes)); };
+      const auto bytes = packed(whole(0), whole(1), whole(2), whole(3));
+      store(vectors + at * lanes,
+            shuffled(bytes, bytes, [](int at) { return at / 16 * 16 + at % 4 * 4 + at / 4 % 4; }));
+    }
+  });
 }
 
 // The nearest pixels of an image that keeps its type need no arithmetic.
-void pick_rows(const Stripe& stripe, const Taps& rows, const Taps& columns) {
+void pick_rows(const Stripe& stripe, const Taps& rows, const std::vector<int32>& columns) {
   const auto& [source, target] = stripe.job;
   const int64 together = lesser(order_of(source).pixel_step, order_of(target).pixel_step);
-  const int64 size = size_of(stripe.source_type), bytes = together * size;
-  const auto pick = bytes == 1   ? pick_pixels<1>
-                    : bytes == 3 ? pick_pixels<3>
-                    : bytes == 4 ? pick_pixels<4>
-                                 : pick_pixels<0>;
+  const int64 size = size_of(stripe.source_type);
   for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
     for (int64 row = stripe.begin; row < stripe.end; ++row) {
-      pick(stripe.source_row(rows.spans[row - stripe.begin].first, channel), source.stride[kWidth] * size,
-           columns.spans, bytes, stripe.target_row(row, channel), target.stride[kWidth] * size);
+      pick_pixels(stripe.source_row(rows.spans[row - stripe.begin].first, channel), source.stride[kWidth] * size,
+                  columns.data(), columns.size(), together * size, stripe.target_row(row, channel),
+                  target.stride[kWidth] * size, rows.ahead(row - stripe.begin) * source.stride[kHeight] * size);
     }
   }
 }
@@ -139,47 +215,83 @@ void pick_rows(const Stripe& stripe, const Taps& rows, const Taps& columns) {
 void resample_rows(const Stripe& stripe, const Axis& down, const Axis& across, const Affine* affine,
                    bool through_uint8) {
   const View& source = stripe.job.source;
-  const Taps rows(down, stripe.begin, stripe.end), columns(across, 0, across.count);
+  Taps rows(down, stripe.begin, stripe.end), columns(across, 0, across.count);
   const bool is_nearest = down.filter == Filter::nearest && across.filter == Filter::nearest;
-  if (is_nearest && !affine && stripe.source_type == stripe.target_type) return pick_rows(stripe, rows, columns);
+  if (is_nearest && !affine && stripe.source_type == stripe.target_type)
+    return pick_rows(stripe, rows, columns.gather());
 
-  const RowWriter writer(stripe, affine, through_uint8);
+  // Where the filter skips most columns, the others are first copied side by side.
+  const std::vector<int32> picked =
+      std::abs(across.step) > 4 * greater(2 * across.radius, 1.0) ? columns.gather() : std::vector<int32>();
   int64 left = source.extent[kWidth], right = 0;
   for (const Span& span : columns.spans) {
     left = lesser<int64>(left, span.first), right = greater<int64>(right, span.first + span.count);
   }
 
-  void (*filter)(const void*, int64, const float*, int, int64, float*) = nullptr;
+  decltype(&filter_down<float>) filter = nullptr;
   with_pixel_type(stripe.source_type, [&](auto zero) { filter = filter_down<decltype(zero)>; });
 
+  const RowWriter writer(stripe, affine, through_uint8);
   // Channels that lie side by side are filtered in one go, and others one by one.
-  const int64 together = order_of(source).pixel_step, length = (right - left) * together;
-  if (stripe.source_type == DType::uint8 && length >= kBytesStep) filter = filter_bytes_down;
-  const int64 blocks = ceil_div(length, kBand), out_blocks = ceil_div(writer.length, kBand);
+  const int64 together = order_of(source).pixel_step, length = (right - left) * together, lanes = widest_lanes();
+  const int64 squares = ceil_div(length, lanes), out_squares = ceil_div(writer.length, lanes), area = lanes * lanes;
   // A mirrored row is filtered down as it lies in memory, and then read backwards.
-  const int64 step = source.stride[kWidth], lowest = step < 0 ? right - 1 : left;
-  // An odd number of blocks keeps the rows of a band from competing for the same cache lines.
-  const int64 pitch = (greater(blocks, out_blocks) | 1) * kBand, size = size_of(stripe.source_type);
-  std::vector<Lanes> scratch(pitch + (blocks + out_blocks) * kBand);
-  Lanes *const turned = scratch.data() + pitch, *const filtered = turned + blocks * kBand;
-  const auto floats = [](Lanes* lanes) { return reinterpret_cast<float*>(lanes); };
-  float* const band = floats(scratch.data());
+  const int64 step = picked.empty() ? source.stride[kWidth] : together, lowest = step < 0 ? right - 1 : left;
+  // An odd number of squares keeps the rows of a band from competing for the same cache lines.
+  const int64 pitch = (greater(squares, out_squares) | 1) * lanes, size = size_of(stripe.source_type);
+  const Scratch<float> band(pitch * lanes), turned(squares * area), filtered(out_squares * area);
+  const Scratch<char> staged(picked.empty() ? 0 : rows.room * length * size);
+  // The lanes of rows that do not exist are computed too, and would be slow on subnormal numbers.
+  if (stripe.end - stripe.begin < lanes) std::fill_n(band.get(), pitch * lanes, 0);
 
-  for (int64 top = stripe.begin; top < stripe.end; top += kBand) {
-    const int64 height = lesser<int64>(kBand, stripe.end - top);
+  const auto filter_row = [&](int64 place, int64 channel, float* sums) {
+    const Span span = rows.spans[place];
+    const int64 ahead = rows.ahead(place) * source.stride[kHeight];
+    if (picked.empty()) {
+      return filter(stripe.source_row(span.first, channel) + lowest * step * size, source.stride[kHeight], ahead,
+                    rows.weights(place), span.count, length, sums);
+    }
+    for (int tap = 0; tap < span.count; ++tap) {
+      pick_pixels(stripe.source_row(span.first + tap, channel), source.stride[kWidth] * size, picked.data(),
+                  picked.size(), together * size, &staged[tap * length * size], together * size, ahead * size);
+    }
+    filter(staged.get(), length, 0, rows.weights(place), span.count, length, sums);
+  };
+  if (step == together && writer.order.pixel_step == together &&
+      8 * (columns.alike_end - columns.alike_begin) > 7 * across.count) {
+    for (int64 row = stripe.begin; row < stripe.end; ++row) {
+      writer.prefetch(row + 1);
+      for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
+        filter_row(row - stripe.begin, channel, band.get());
+        blur_across(band.get(), together, columns, left, &filtered[channel * writer.order.channel_step]);
+      }
+      writer.write(row, filtered.get());
+    }
+    return;
+  }
+  const bool is_packed = !affine && stripe.target_type == DType::uint8 &&
+                         stripe.job.target.stride[kWidth] == source.extent[kChannels] &&
+                         writer.order.pixel_step == source.extent[kChannels];
+  for (int64 top = stripe.begin; top < stripe.end; top += lanes) {
+    const int64 height = lesser(lanes, stripe.end - top);
     for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
       for (int64 row = 0; row < height; ++row) {
-        const int64 place = top - stripe.begin + row;
-        const Span span = rows.spans[place];
-        filter(stripe.source_row(span.first, channel) + lowest * step * size, source.stride[kHeight],
-               rows.weights(place), span.count, length, band + row * pitch);
+        if (channel == 0) writer.prefetch(top + row);
+        filter_row(top - stripe.begin + row, channel, &band[row * pitch]);
       }
-      transpose(band, pitch, kBand, floats(turned), kBand, kBand * kBand, blocks);
-      filter_across(turned + (left - lowest) * step, together, step, columns, left, writer.order,
-                    filtered + channel * writer.order.channel_step);
+      transpose(band.get(), pitch, lanes, turned.get(), lanes, area, squares);
+      filter_across(&turned[(left - lowest) * step * lanes], together, step, columns, left, writer.order,
+                    &filtered[channel * writer.order.channel_step * lanes]);
     }
-    transpose(floats(filtered), kBand, kBand * kBand, band, pitch, kBand, out_blocks);
-    for (int64 row = 0; row < height; ++row) writer.write(top + row, band + row * pitch);
+    if (is_packed) pack_bytes(filtered.get(), ceil_div(writer.length, 4));
+    transpose(filtered.get(), lanes, area, band.get(), pitch, lanes,
+              is_packed ? ceil_div(out_squares, 4) : out_squares);
+    for (int64 row = 0; row < height; ++row) {
+      if (is_packed)
+        std::memcpy(stripe.target_row(top + row, 0), &band[row * pitch], writer.length);
+      else
+        writer.write(top + row, &band[row * pitch]);
+    }
   }
 }
 

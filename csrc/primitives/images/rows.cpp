@@ -1,71 +1,94 @@
 #include "rows.h"
 
 #include "../move/shuffle.h"
-#include "byte_pixels.h"
+#include "pixel_vectors.h"
 
 namespace opdex::images {
 namespace {
 
 template <class In>
-OPDEX_VECTORIZED void load_strided(const In* __restrict source, int64 stride, int64 count, float* __restrict values,
-                                   int64 step) {
-  if (stride == 1 && step == 1) {
-    for (int64 at = 0; at < count; ++at) values[at] = convert<float>(source[at]);
-  } else {
-    for (const In* end = source + count * stride; source != end; source += stride, values += step) {
-      *values = convert<float>(*source);
+void load_strided(const In* source, int64 stride, int64 count, float* values, int64 step) {
+  for (int64 at = 0; at < count; ++at) values[at * step] = convert<float>(source[at * stride]);
+}
+
+template <class In>
+void load_channels_apart(const In* source, bool is_mirrored, int64 width, float* values) {
+  vectorized([=](auto lanes) {
+    for (int64 next = 0; next < width; next += lanes) {
+      const int64 x = lesser(next, width - lanes);
+      Vector<float, lanes()> colors[3];
+      load_colors(source, is_mirrored, x, width, colors);
+      for (int channel = 0; channel < 3; ++channel) store(values + channel * width + x, colors[channel]);
     }
-  }
+  });
 }
 
 // `out` may be `values`. affine(at) is how a value is normalized.
 template <class Function>
-OPDEX_INLINE void normalize(const float* values, int64 count, const Rounding rounding, float* out, Function affine) {
-  if (rounding.is_on) {
+void normalize(const float* values, int64 count, bool through_uint8, float* out, Function affine) {
+  vectorized([=](auto) {
+    const float lowest = hidden(0.0f), highest = hidden(255.0f);
 #pragma GCC ivdep
     for (int64 at = 0; at < count; ++at) {
       // As convert<uint8>, but the result stays a float.
-      const float held = lesser(greater(rounding.lowest, values[at]), rounding.highest);
-      out[at] = applied(affine(at), float(int32(held + 0x1.fffffep-2f)));
+      const float rounded = float(int32(lesser(greater(lowest, values[at]), highest) + 0x1.fffffep-2f));
+      out[at] = applied(affine(at), through_uint8 ? rounded : values[at]);
     }
-  } else {
-#pragma GCC ivdep
-    for (int64 at = 0; at < count; ++at) out[at] = applied(affine(at), values[at]);
-  }
+  });
 }
 
-OPDEX_VECTORIZED void normalize_channel(const float* values, int64 count, const Rounding rounding, float* out,
-                                        const Affine affine) {
-  normalize(values, count, rounding, out, [=](int64) { return affine; });
-}
-
-OPDEX_VECTORIZED void normalize_pixels(const float* values, int64 count, const Rounding rounding, float* out,
-                                       const float* rows) {
-  normalize(values, count, rounding, out,
-            [=](int64 at) { return Affine{rows[at], rows[count + at], rows[2 * count + at]}; });
-}
-
-OPDEX_VECTORIZED void load_channels_apart(const uint8* source, int64 direction, int64 width, float* values) {
-  for (int64 next = 0; next < width; next += kLanes) {
-    const int64 x = lesser(next, width - kLanes);
-    const Ints pixels = load_pixels(source, direction, x);
-    for (int channel = 0; channel < 3; ++channel) store(values + channel * width + x, channel_of(pixels, channel));
+template <int kBytes>
+void pick_pixels_of(const char* from, int64 from_step, const int32* indices, int64 count, int64 bytes, char* to,
+                    int64 to_step, int64 ahead, const char* fill) {
+  if (kBytes) bytes = kBytes;
+  // Testing eight indices at once spares most pixels a branch.
+  for (int64 at = 0; at < count;) {
+    int32 any = at + 8 <= count ? 0 : -1;
+    for (int next = 0; at + 8 <= count && next < 8; ++next) any |= indices[at + next];
+    if (any >= 0) {
+#pragma GCC unroll 8
+      for (int next = 0; next < 8; ++next, ++at, to += to_step) {
+        const char* const pixel = from + indices[at] * from_step;
+        if (next % (kBytes == 1 ? 4 : 2) == 0) __builtin_prefetch(pixel + ahead);
+        std::memcpy(to, pixel, bytes);
+      }
+      continue;
+    }
+    for (; at < count && indices[at] >= 0; ++at, to += to_step) std::memcpy(to, from + indices[at] * from_step, bytes);
+    for (; at < count && indices[at] < 0; ++at, to += to_step) std::memcpy(to, fill, bytes);
   }
 }
 
 }  // namespace
 
+void pick_pixels(const char* from, int64 from_step, const int32* indices, int64 count, int64 bytes, char* to,
+                 int64 to_step, int64 ahead, const char* fill) {
+  const auto pick = bytes == 1    ? pick_pixels_of<1>
+                    : bytes == 2  ? pick_pixels_of<2>
+                    : bytes == 3  ? pick_pixels_of<3>
+                    : bytes == 4  ? pick_pixels_of<4>
+                    : bytes == 12 ? pick_pixels_of<12>
+                    : bytes == 16 ? pick_pixels_of<16>
+                                  : pick_pixels_of<0>;
+  pick(from, from_step, indices, count, bytes, to, to_step, ahead, fill);
+}
+
 void read_row(const Stripe& stripe, int64 row, RowOrder order, float* values) {
   const View& view = stripe.job.source;
   const int64 width = view.extent[kWidth], channels = view.extent[kChannels];
   const int64 pixel_stride = view.stride[kWidth], channel_stride = view.stride[kChannels];
-  if (has_byte_pixels(stripe) && order.pixel_step == 1) {
-    return load_channels_apart(view.row<uint8>(stripe.frame, stripe.slice, row), pixel_stride / 3, width, values);
+  if (order.pixel_step == pixel_stride && order_of(view).pixel_step == pixel_stride) {
+    const Converter read = converter(stripe.source_type, DType::float32);
+    for (int64 channel = 0; channel < channels; channel += pixel_stride)
+      read(stripe.source_row(row, channel), reinterpret_cast<char*>(values + channel * width), width * pixel_stride);
+    return;
   }
   with_pixel_type(stripe.source_type, [&](auto zero) {
-    const auto* source = view.row<decltype(zero)>(stripe.frame, stripe.slice, row);
-    if (order.channel_step == 1 && channel_stride == 1 && pixel_stride == channels) {
-      return load_strided(source, 1, width * channels, values, 1);
+    using In = decltype(zero);
+    const In* source = view.row<In>(stripe.frame, stripe.slice, row);
+    if constexpr (kSame<In, uint8> || kSame<In, float>) {
+      if (can_load_colors(stripe) && order.pixel_step == 1)
+        return load_channels_apart(source, pixel_stride < 0, width, values);
     }
     for (int64 channel = 0; channel < channels; ++channel) {
       load_strided(source + channel * channel_stride, pixel_stride, width, values + channel * order.channel_step,
@@ -78,7 +101,7 @@ RowWriter::RowWriter(const Stripe& stripe, const Affine* affine, bool through_ui
     : order(order_of(stripe.job.target)),
       length(stripe.job.target.extent[kWidth] * stripe.job.target.extent[kChannels]),
       stripe_(stripe),
-      rounding_{through_uint8, 0, 255},
+      through_uint8_(through_uint8),
       convert_(converter(DType::float32, stripe.target_type)),
       affine_(affine),
       affine_rows_(affine && order.pixel_step > 1 ? 3 * length : 0) {
@@ -90,6 +113,14 @@ RowWriter::RowWriter(const Stripe& stripe, const Affine* affine, bool through_ui
   }
 }
 
+void RowWriter::prefetch(int64 row) const {
+  const View& view = stripe_.job.target;
+  if (row >= stripe_.end || view.stride[kWidth] != order.pixel_step) return;
+  for (int64 channel = 0; channel < view.extent[kChannels]; channel += order.pixel_step)
+    prefetch_run(stripe_.target_row(row, channel),
+                 view.extent[kWidth] * order.pixel_step * size_of(stripe_.target_type));
+}
+
 void RowWriter::write(int64 row, float* values) const {
   const View& view = stripe_.job.target;
   const bool is_one_piece = order.pixel_step > 1;
@@ -99,8 +130,13 @@ void RowWriter::write(int64 row, float* values) const {
   char* target = stripe_.target_row(row, 0);
   for (int64 piece = 0; piece * count < length; ++piece, values += count, target += view.stride[kChannels] * size) {
     float* normalized = is_direct ? reinterpret_cast<float*>(target) : values;
-    if (affine_ && is_one_piece) normalize_pixels(values, count, rounding_, normalized, affine_rows_.data());
-    if (affine_ && !is_one_piece) normalize_channel(values, count, rounding_, normalized, affine_[piece]);
+    if (affine_ && is_one_piece) {
+      normalize(values, count, through_uint8_, normalized, [rows = affine_rows_.data(), count](int64 at) {
+        return Affine{rows[at], rows[count + at], rows[2 * count + at]};
+      });
+    } else if (affine_) {
+      normalize(values, count, through_uint8_, normalized, [own = affine_[piece]](int64) { return own; });
+    }
     if (is_direct) continue;
     if (stride != 1) staged_.resize(count * size);
     convert_(reinterpret_cast<char*>(values), stride == 1 ? target : staged_.data(), count);
@@ -110,10 +146,10 @@ void RowWriter::write(int64 row, float* values) const {
 
 void convert_rows(const Stripe& stripe, const Affine* affine) {
   const RowWriter writer(stripe, affine);
-  std::vector<float> values(writer.length);
+  const Scratch<float> values(writer.length);
   for (int64 row = stripe.begin; row < stripe.end; ++row) {
-    read_row(stripe, row, writer.order, values.data());
-    writer.write(row, values.data());
+    read_row(stripe, row, writer.order, values.get());
+    writer.write(row, values.get());
   }
 }
 

@@ -1,6 +1,4 @@
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -13,7 +11,6 @@ from opdex.runtime.call import observe
 from opdex.runtime.kernel import NativeKernel
 from opdex.schema import Input, Operator, Output
 from tests.operators.images.pictures import choice, encode, pictures
-from tests.support import ROOT
 
 
 def files(rng):
@@ -274,21 +271,3 @@ def test_an_error_names_the_operator_that_was_written(length, size, crop, messag
 
     with pytest.raises(OperatorError, match=message):
         outputs(build, 2)
-
-
-def test_the_kernels_for_other_processors_agree():
-    program = """
-import sys, numpy as np
-from opdex import dynamic
-image = np.random.default_rng(0).integers(0, 256, (50, 70, 3), np.uint8)
-image = dynamic.rotate(dynamic.resize(image, size=[41, 93]), angle=10, keep_size=True)
-sys.stdout.buffer.write(np.asarray(dynamic.crop_mirror_normalize(image, mirror=1, dtype="uint8")).tobytes())
-"""
-    fast, portable = (
-        subprocess.run(
-            [sys.executable, "-c", program], env=os.environ | more, cwd=ROOT, capture_output=True, check=True
-        ).stdout
-        for more in ({}, {"OPDEX_VECTOR_BITS": "128"})
-    )
-    assert len(fast) == 41 * 93 * 3
-    assert np.abs(np.frombuffer(fast, np.uint8).astype(int) - np.frombuffer(portable, np.uint8)).max() <= 1

@@ -1,7 +1,10 @@
 """Every operator of the registry on its drawn cases, beside DALI and the peers of its hint."""
 
+import collections
+import ctypes
 import functools
 import json
+import platform
 import re
 import statistics
 import warnings
@@ -16,6 +19,7 @@ from .harness import THREADS, Contest, Result, Work
 
 WORST = 12
 RIVALS = {"dali": "DALI", "peer": "the fastest other peer"}
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def time_operators(pattern: str, run: Callable[[Contest], Result], *, on_one_thread: bool, file: Path | None) -> None:
@@ -25,6 +29,7 @@ def time_operators(pattern: str, run: Callable[[Contest], Result], *, on_one_thr
     """
     from tools.cases.subject import hint_of, operators
 
+    _keep_freed_memory()
     rows = []
     for name in (record.name for record in operators() if re.search(pattern, record.name)):
         if reason := hint_of(name).not_timed:
@@ -42,6 +47,13 @@ def time_operators(pattern: str, run: Callable[[Contest], Result], *, on_one_thr
                 print(f"{ratio:6.2f}  {name}, {case}")
     if file:
         file.write_text(json.dumps(rows, indent=1))
+
+
+def _keep_freed_memory() -> None:
+    """Pipelines recycle their memory. Left alone, glibc makes a peer fault in each large output, or not, by chance."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_TRIM_THRESHOLD, 1 << 30), (_M_MMAP_THRESHOLD, 1 << 25)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _timed(name: str, run: Callable[[Contest], Result], on_one_thread: bool) -> Iterator[dict[str, Any]]:
@@ -91,14 +103,14 @@ def _dali(subject: Any, steps: Sequence[Any], on_one_thread: bool, ours: Work) -
 
 
 def _peers(subject: Any, case: Any) -> dict[str, Work]:
-    """They are called for one sample after the other."""
-    samples = subject.by_sample(case)
+    """They take one sample after the other. As in a pipeline, a step's outputs last until the next is done."""
+    samples, last = subject.by_sample(case), collections.deque(maxlen=1)
     if "OpenCV" in subject.hint.peers:
         import cv2
 
         cv2.setNumThreads(1)
     return {
-        name: functools.partial(lambda peer: list(starmap(peer, samples)), peer)
+        name: functools.partial(lambda peer: last.append(list(starmap(peer, samples))), peer)
         for name, peer in subject.hint.peers.items()
         if peer(*samples[0]) is not None
     }

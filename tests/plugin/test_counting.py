@@ -105,3 +105,9 @@ def test_run_ends_with_a_callable_that_outlasts_a_readers_epoch():
         with pytest.raises(StopIteration):
             pipeline.run()
         pipeline.reset()
+
+
+def test_without_a_size_the_loop_after_a_break_starts_a_pass_of_the_next_epoch():
+    source = fn.external_source(lambda info: [10 * info.epoch_idx + info.iteration] * 2, batch_info=True)
+    loader = GenericIterator(pipeline_of(source), ["x"])
+    assert [samples(itertools.islice(loader, 2)) for _ in range(2)] == [[0, 0, 1, 1], [10, 10, 11, 11]]

@@ -265,3 +265,12 @@ def test_missing_or_damaged_preprocessed_annotations_are_refused(write, tmp_path
     saved.write_bytes(saved.read_bytes().replace(b"a.jpg", b"b.jpg"))
     with pytest.raises((ValueError, OperatorError), match="is damaged"):
         read({"preprocessed_annotations": tmp_path})
+
+
+@pytest.mark.parametrize(
+    ("place", "message"), [({"bbox": [1e39, 0, 1, 1]}, "out of range"), ({"segmentation": [[1e39, 0]]}, "float32")]
+)
+def test_coordinates_that_would_become_infinite_are_refused(write, place, message):
+    files = write(document(annotations=[{"image_id": 3, "category_id": 20, "bbox": [0, 0, 1, 1]} | place]))
+    with pytest.raises(OperatorError, match=rf"annotations\.json: .*{message}"):
+        read(files, polygon_masks=True)

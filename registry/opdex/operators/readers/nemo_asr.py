@@ -12,7 +12,7 @@ from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import Files, Span, folder_of, is_absolute, open_file, storage_of, version_of
+from opdex.runtime.io.storage import FILES_AHEAD, Files, Span, folder_of, is_absolute, open_file, storage_of, version_of
 from opdex.runtime.kernel import Source
 from opdex.runtime.kernel.schedule import Schedule
 from opdex.schema import Deprecated, Output, Reader, arg
@@ -118,9 +118,13 @@ class _Utterances(Dataset):
             if entry.duration is None or op.min_duration <= entry.duration <= longest
         ]
         self._files = Files([entry.audio_filepath for entry in self._entries])
+        self.samples_ahead = FILES_AHEAD * self._files.is_remote
 
     def __len__(self) -> int:
         return len(self._entries)
+
+    def read_ahead(self, indices: Int64s) -> None:
+        self._files.expect(indices[[not self._entries[index].offset for index in indices.tolist()]])
 
     def load_batch(self, op: Any, indices: Int64s) -> tuple[Batch, ...]:
         entries = [self._entries[index] for index in indices.tolist()]
@@ -138,13 +142,15 @@ class _Utterances(Dataset):
         return tuple(outputs)
 
     def _sounds(self, op: Any, indices: Int64s, entries: list[_Entry]) -> tuple[Batch, Any]:
-        dtype = types.FLOAT if op.sample_rate > 0 else op.dtype
+        context, dtype = op.context, types.FLOAT if op.sample_rate > 0 else op.dtype
         paths = {sample: self._files.full_path(indices[sample]) for sample, entry in enumerate(entries) if entry.offset}
-        is_sought = op.context.map(
-            lambda at: at in paths and version_of(paths[at])[0] > _SHORT_FILE_BYTES, parallel=False
-        )
+
+        def is_long(sample: int) -> bool:
+            return sample in paths and version_of(paths[sample])[0] > _SHORT_FILE_BYTES
+
+        is_sought = context.map(self._files.overlapped(is_long, context.size, context.threads), parallel=False)
         spans = Span.table(len(indices), file=indices, size=np.where(is_sought, 0, -1))
-        encoded = self._files.read(spans, op.context.threads)
+        encoded = self._files.read(spans, context.threads)
         waves, rates = _native.codecs.decode_wav(op, encoded, dtype, op.downmix, MAX_VALUES)
 
         def sound(sample: int) -> Sound:
@@ -156,7 +162,8 @@ class _Utterances(Dataset):
             with open_file(paths[sample]) as file:
                 return excerpt_of_file(file, offset, duration, dtype, op.downmix)
 
-        sounds = op.context.map(sound, parallel=not rates.dense.all())
+        started = self._files.overlapped(sound, context.size, context.threads) if any(is_sought) else sound
+        sounds = context.map(started, parallel=not rates.dense.all())
         return Batch.from_samples([wave for wave, _ in sounds]), np.array([rate for _, rate in sounds], np.float32)
 
     def stamps(self, indices: Int64s, threads: int) -> Sequence[object]:

@@ -20,7 +20,7 @@ from ..kernel.structs import Member, Struct, Table
 from .block_cache import BlockCache
 from .remote import objects, ranges
 from .remote.file import RemoteFile
-from .remote.pools import as_jobs
+from .remote.pools import JOBS, MAX_JOBS, as_jobs
 from .remote.replies import Version as Version
 
 Result = TypeVar("Result")
@@ -278,7 +278,7 @@ def under(folder: Location | None, names: Iterable[Location]) -> list[str]:
     texts = list(map(str, names))
     if _may_have_urls(texts) or urls.is_on_web(prefix):
         return [path_under(prefix, name) for name in texts]
-    return [name if name[:1] == "/" else prefix + name for name in texts] if prefix else texts
+    return [name if name.startswith("/") else prefix + name for name in texts] if prefix else texts
 
 
 def path_under(prefix: str, name: str) -> str:
@@ -290,7 +290,14 @@ def path_under(prefix: str, name: str) -> str:
 
 def _may_have_urls(paths: Sequence[str]) -> bool:
     """One search through all of them is several times quicker than one through each."""
-    return ":/" in "".join(paths)
+    return ":" in "".join(paths)
+
+
+def _working_folder() -> str:
+    try:
+        return prefix_of(os.getcwd())
+    except OSError:  # It was deleted, which matters only to relative paths.
+        return ""
 
 
 class Files:
@@ -302,7 +309,7 @@ class Files:
     def __init__(self, paths: Sequence[str], versions: Sequence[Version] = ()) -> None:
         self.paths = paths
         others = [storage_of(path) for path in paths if ":/" in path] if _may_have_urls(paths) else []
-        self.folder = "" if all(map(is_absolute, paths)) else prefix_of(os.getcwd())
+        self.folder = _working_folder()
         """Where relative paths start."""
         self.versions: Table = np.array(list(versions), FileVersion.numpy_dtype)
         storages = {*others, *([STORAGES[""]] if len(others) < max(len(paths), 1) else [])}
@@ -339,7 +346,7 @@ class Files:
                 path = urls.unsigned(path)
                 self._forget_outdated(number, version)
             if version[0] >= 0 and (not len(self.versions) or self.versions[number].item() == version):
-                stamps[number] = self.folder, path, version
+                stamps[number] = "" if is_absolute(path) else self.folder, path, version
         return list(map(stamps.get, numbers.tolist()))
 
     def _forget_outdated(self, file: int, version: Version) -> None:
@@ -370,6 +377,16 @@ class Files:
 
     def hold(self, spans: Table, threads: int) -> HeldSpans:
         return self._storage.hold(self, spans, threads) if self._storage else held(self.read(spans, threads))
+
+    def overlapped(self, function: Callable[[int], Result], count: int, threads: int) -> Callable[[int], Result]:
+        """Return a function that reads these files, for some threads to call with 0 .. count-1.
+
+        If it would keep them waiting for a server, more calls than there are threads are under way already.
+        """
+        if not self.is_remote or threads >= MAX_JOBS:
+            return function
+        jobs = [JOBS.submit(function, number) for number in range(count)]
+        return lambda number: jobs[number].result()
 
     def fetch(self, spans: Table) -> Fetched:
         """Ask for the remote ones of some spans, without waiting. Neighbors share a request."""

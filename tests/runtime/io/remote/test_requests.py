@@ -1,5 +1,6 @@
 """How many requests reading takes, and how many are in flight."""
 
+import shutil
 import subprocess
 import sys
 import threading
@@ -8,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from opdex import dynamic, fn, pipeline_def
+from opdex.examples import SAMPLES
 from opdex.tfrecord import FixedLenFeature, string
 from tests.operators.readers.reading import contents, write_files
 from tests.operators.readers.test_webdataset import write_index
 from tests.runtime.io.remote.stores import tars, text_of, write_shards
+from tests.support import require
 from tools.samples.records import example, image_record, tfrecord, write_recordio, write_tar, write_tfrecords
 
 
@@ -116,3 +119,22 @@ def test_one_thread_has_many_requests_in_flight(proxy, data):
     graph = pipeline_def(lambda: fn.readers.file(file_root="s3://data", files=names)[0])
     assert graph(batch_size=2, num_threads=1, exec_async=False).run()[0].at(1).tobytes() == b"1.jpg"
     assert not together.broken
+
+
+@pytest.mark.parametrize("kind", ["video", "sound"])
+def test_parts_of_files_are_asked_for_at_once_on_one_thread(kind, proxy, data):
+    require("av" if kind == "video" else "soundfile")
+    source = min(SAMPLES.rglob("*.mp4" if kind == "video" else "*.wav"))
+    names = [shutil.copy(source, data / f"{number}{source.suffix}").name for number in range(4)]
+    (data / "a.json").write_text("".join(f'{{"audio_filepath": "{name}", "offset": 0.001}}\n' for name in names))
+
+    @pipeline_def(batch_size=4, num_threads=1, exec_async=False)
+    def graph():
+        if kind == "sound":
+            return fn.readers.nemo_asr(manifest_filepaths=["s3://data/a.json"], read_sample_rate=False)
+        paths = [f"s3://data/{name}" for name in names]
+        return fn.experimental.readers.video(filenames=paths, sequence_length=1, step=1000)
+
+    (pipeline := graph()).build()
+    proxy.fault, barrier = meeting(4)
+    assert len(pipeline.run()[0]) == 4 and not barrier.broken

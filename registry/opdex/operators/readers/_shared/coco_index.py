@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import array
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -32,6 +33,9 @@ if TYPE_CHECKING:
     Array = np.ndarray[Any, Any]
 else:
     Array = np.ndarray
+
+MAX_COORDINATE = 1e30
+"""Sums of such numbers still fit in float32."""
 
 
 class Selection(msgspec.Struct, frozen=True):
@@ -94,14 +98,13 @@ def index_of(path: Location, root: Location | None, selection: Selection) -> Ind
 def _indexed(document: Document, root: str, selection: Selection) -> Index:
     images, names = document.images, names_of(document.images, root)
     image_positions = positions_by_id(images, "images")
-    objects, owners = _objects_by_image(selection, document, image_positions)
+    objects, owners, boxes = _objects_by_image(selection, document, image_positions)
     counts = np.bincount(owners, minlength=len(images))
     sizes = np.array([(image.width or 0, image.height or 0) for image in images], np.int64).reshape(-1, 2)
     is_size_used = selection.ratio or selection.pixelwise_masks
     if is_size_used and (sizes <= 0).any():
         raise ValueError(f"image {names[int(sizes.min(axis=1).argmin())]!r} has no width and height.")
     units = sizes.astype(np.float32) if selection.ratio else np.ones(sizes.shape, np.float32)
-    boxes = np.array([one.bbox for one in objects], np.float32).reshape(-1, 4)
     if selection.ltrb:
         boxes[:, 2:] += boxes[:, :2]
     positions = positions_by_id(document.categories, "categories")
@@ -115,7 +118,7 @@ def _indexed(document: Document, root: str, selection: Selection) -> Index:
         is_size_used=is_size_used,
         boxes=Rows(boxes / np.tile(units[owners], 2), counts),
         labels=_labels_of(objects, labels),
-        crowds=np.array([bool(one.iscrowd) for one in objects], np.int32),
+        crowds=_are_crowds(objects).astype(np.int32),
         outlines=_outlines(objects, owners, counts.cumsum() - counts, units) if selection.polygon_masks else [],
         segmentations=[bytes(one.segmentation) for one in objects] if selection.pixelwise_masks else [],
         category_ids={label: key for key, label in labels.items()},
@@ -134,33 +137,54 @@ def _order(selection: Selection, names: Sequence[str], positions: Mapping[Id, in
     return np.array([named[name] for name in selection.images], np.int64)
 
 
+def _looked_up(ids: list[Id], look_up: Callable[[Id], int], dtype: type) -> Array:
+    found = {key: look_up(plain_id(key)) for key in dict.fromkeys(ids)}
+    return np.fromiter(map(found.__getitem__, ids), dtype, len(ids))
+
+
 def _labels_of(objects: Sequence[Annotation], labels: Mapping[Id, int]) -> Array:
     try:
-        return np.array([labels[plain_id(one.category_id)] for one in objects], np.int32)
+        return _looked_up([one.category_id for one in objects], labels.__getitem__, np.int32)
     except KeyError as error:
         raise ValueError(f"an annotation has the category_id {error}, which 'categories' does not list.") from None
 
 
+def _are_crowds(objects: Sequence[Annotation]) -> Array:
+    return np.array([one.iscrowd for one in objects], bool)
+
+
 def _objects_by_image(
-    selection: Selection, document: Document, positions: Mapping[Any, int]
-) -> tuple[list[Any], Int64s]:
-    """Return the annotations that count, in the order of the file's images, and the position of each one's image."""
-    annotations: list[Any] = document.annotations
-    owners = np.array([positions.get(plain_id(one.image_id), -1) for one in annotations], np.int64)
+    selection: Selection, document: Document, positions: Mapping[Id, int]
+) -> tuple[list[Annotation], Int64s, Array]:
+    """Return the annotations that count, in the order of the file's images, with each one's image and box."""
+    annotations = document.annotations
+    owners = _looked_up([one.image_id for one in annotations], lambda key: positions.get(key, -1), np.int64)
     if len(owners) and owners.max() < 0:
         raise ValueError(
             f"no annotation belongs to a listed image. The first has image_id {annotations[0].image_id!r}."
         )
-    least, keeps_crowds = selection.size_threshold, selection.include_iscrowd
-    for one in annotations:
+    boxes = _boxes(annotations)
+    counts = (owners >= 0) & (np.minimum(boxes[:, 2], boxes[:, 3]) >= selection.size_threshold)
+    chosen = np.flatnonzero(counts if selection.include_iscrowd else counts & ~_are_crowds(annotations))
+    chosen = chosen[owners[chosen].argsort(kind="stable")]
+    return list(map(annotations.__getitem__, chosen.tolist())), owners[chosen], boxes[chosen].astype(np.float32)
+
+
+def _boxes(annotations: Sequence[Annotation]) -> Array:
+    """Return each object's box. One that is missing, or has null in it, comes from the segmentation."""
+    written = [one.bbox if one.bbox and len(one.bbox) == 4 else (None,) * 4 for one in annotations]
+    boxes = np.fromiter(itertools.chain.from_iterable(written), np.float64, 4 * len(written)).reshape(-1, 4)
+    for at in np.flatnonzero(~(abs(boxes) < MAX_COORDINATE).all(axis=1)).tolist():
+        one = annotations[at]
         if not one.bbox or None in one.bbox:
-            one.bbox = box_around(segmentation_of(one.segmentation, one.image_id))
+            boxes[at] = box_around(segmentation_of(one.segmentation, one.image_id))
         elif len(one.bbox) != 4:
             raise ValueError(f"a bbox of image {one.image_id!r} has {len(one.bbox)} numbers, and not 4.")
-    counts = [min(one.bbox[2:]) >= least and (keeps_crowds or not one.iscrowd) for one in annotations]
-    chosen = np.flatnonzero(np.array(counts, bool) & (owners >= 0))
-    chosen = chosen[owners[chosen].argsort(kind="stable")]
-    return [annotations[position] for position in chosen.tolist()], owners[chosen]
+        if not (abs(boxes[at]) < MAX_COORDINATE).all():
+            raise ValueError(
+                f"an object of image {one.image_id!r} has the box {boxes[at].tolist()}, which is out of range."
+            )
+    return boxes
 
 
 def _outlines(objects: Sequence[Annotation], owners: Int64s, first_objects: Int64s, units: Array) -> list[Rows]:
@@ -175,6 +199,8 @@ def _outlines(objects: Sequence[Annotation], owners: Int64s, first_objects: Int6
     images = owners[rows[:, 0]]
     vertex_counts = np.bincount(images, rows[:, 2] - rows[:, 1], len(units)).astype(np.int64)
     points = np.frombuffer(coordinates, np.float32).reshape(-1, 2) / units.repeat(vertex_counts, axis=0)
+    if not np.isfinite(points).all():
+        raise ValueError("a polygon has a coordinate that does not fit in float32.")
     first_vertices = vertex_counts.cumsum() - vertex_counts
     rows -= np.stack((first_objects, first_vertices, first_vertices), axis=1)[images]
     return [Rows(rows.astype(np.int32), np.bincount(images, minlength=len(units))), Rows(points, vertex_counts)]

@@ -4,8 +4,9 @@ import contextlib
 import fnmatch
 import functools
 import io
+import itertools
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ Labels = npt.NDArray[Any]
 LITTER = frozenset(
     ["__MACOSX", "Thumbs.db", "desktop.ini", "lost+found", "@eaDir", "$RECYCLE.BIN", "System Volume Information"]
 )
+_chained = itertools.chain.from_iterable
 _PIECE_CHARACTERS = 1 << 20
 _WILDCARD = re.compile(r"[*?[]")
 # As in shard-{000..127}.tar.
@@ -73,9 +75,9 @@ class Lines(NamedTuple):
         return ValueError(f"{self.path}, line {number}: {without_secrets(line)[:200]!r} {fault}")
 
 
-def is_litter(name: str) -> bool:
-    """Tell whether a file or folder is hidden or is an operating system's own."""
-    return name.startswith(".") or name in LITTER
+def without_litter(names: Iterable[str]) -> list[str]:
+    """Leave out the files and folders that are hidden or are an operating system's own."""
+    return [name for name in names if name[0] != "." and name not in LITTER]
 
 
 def check_source(file_root: object, file_list: object, files: object, files_name: str = "files") -> None:
@@ -106,7 +108,7 @@ def listed_paths(prefix: str, names: Sequence[str]) -> list[str]:
 
 def list_folder(root: Location, file_filters: Sequence[str], *, case_sensitive: bool = False) -> list[str]:
     """Return the matching files at any depth: a folder's own files in order, then those of its subfolders."""
-    paths = list(_walk(prefix_of(root), _matcher(file_filters, case_sensitive)))
+    paths = list(_chained(_walk(prefix_of(root), _matcher(file_filters, case_sensitive))))
     if not paths:
         raise _nothing_matches(root, file_filters)
     return paths
@@ -169,9 +171,11 @@ def list_classes(
     if dir_filters:
         beside, classes = [], list(filter(_matcher(dir_filters, case_sensitive), classes))
     groups = list(
-        map_paths(lambda one: list(_walk(one, matches, (identity,))), [f"{prefix}{name}/" for name in classes])
+        map_paths(
+            lambda one: list(_chained(_walk(one, matches, (identity,)))), [f"{prefix}{name}/" for name in classes]
+        )
     )
-    paths = [path for group in groups for path in group]
+    paths = list(_chained(groups))
     if beside and paths:
         raise ValueError(
             f"{paths[0]} is in a class folder, but {prefix}{beside[0]} lies beside the class folders and has no "
@@ -270,15 +274,17 @@ def _scan(prefix: str, matches: Callable[[str], object], has_classes: bool = Fal
     identity, files, folders, dangling = storage_of(prefix).list(prefix)
     # A link may stand for a folder on a disk that is not mounted. Walking it is an error.
     folders += [name for name in dangling if not matches(name) and (has_classes or "." not in name)]
-    files = sorted(name for name in files + dangling if matches(name) and not is_litter(name))
-    return Folder(identity, files, sorted(name for name in folders if not is_litter(name)), [])
+    return Folder(
+        identity, sorted(without_litter(filter(matches, files + dangling))), sorted(without_litter(folders)), []
+    )
 
 
-def _walk(prefix: str, matches: Callable[[str], object], above: tuple[Hashable, ...] = ()) -> Iterator[str]:
+def _walk(prefix: str, matches: Callable[[str], object], above: tuple[Hashable, ...] = ()) -> Iterator[list[str]]:
+    """Yield the matching files of each folder."""
     folder = _scan(prefix, matches)
     if folder.identity in above:  # A link back up the tree.
         return
-    yield from [prefix + name for name in folder.files]
+    yield [prefix + name for name in folder.files]
     for name in folder.folders:
         yield from _walk(f"{prefix}{name}/", matches, (*above, folder.identity))
 
@@ -287,7 +293,7 @@ def _nothing_matches(
     root: Location, file_filters: Sequence[str], dir_filters: Sequence[str] | None = None
 ) -> ValueError:
     folders = f" in a folder that matches {', '.join(dir_filters)}" if dir_filters else ""
-    example = next(_walk(prefix_of(root), bool), None)
+    example = next(_chained(_walk(prefix_of(root), bool)), None)
     found = f"It has files such as {example}. Change the filter." if example else "It has no files."
     return ValueError(f"no file under {root}{folders} matches {', '.join(file_filters)}. {found}")
 

@@ -161,7 +161,8 @@ class Sequences(Dataset):
                 decode(self._files[located[sample][0]], [sample])
             return self._outputs(op, located[sample][0], numbers[sample], decoded.pop(sample))
 
-        parallel_map(decode_run, len(shared), op.context.threads)
+        threads = op.context.threads
+        parallel_map(self._videos.overlapped(decode_run, len(shared), threads), len(shared), threads)
         frames, *others = (Batch.from_samples(column) for column in zip(*op.context.map(outputs), strict=True))
         return frames.with_layout("FHWC"), *others
 
@@ -188,19 +189,19 @@ class ResizedSequences(Sequences):
 
 def _opened(paths: list[str]) -> dict[str, VideoFile]:
     """Name all files that fail at once, since a large data set takes long to open."""
-    full_path, faults = Files(paths).full_path, {}
+    files, threads, faults = Files(paths), available_cores(), {}
 
     def opened(index: int) -> Any:
         try:
-            return VideoFile(full_path(index))
+            return VideoFile(files.full_path(index))
         except (ValueError, OSError) as error:
             faults[index] = f"{paths[index]}: {getattr(error, 'strerror', None) or error}"
 
-    files = parallel_map(opened, len(paths), available_cores())
+    videos = parallel_map(files.overlapped(opened, len(paths), threads), len(paths), threads)
     if faults:
         lines = [faults[index] for index in sorted(faults)[:_MOST_FAULTS_SHOWN]]
         raise ValueError("\n".join([f"{len(faults)} files cannot be read."] * (len(faults) > 1) + lines))
-    return dict(zip(paths, files, strict=True))
+    return dict(zip(paths, videos, strict=True))
 
 
 def _check(op: VideoReader) -> None:

@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 MAX_REQUESTS = 64
 """In flight at once, in one process."""
-_MAX_JOBS = 16
+MAX_JOBS = 16
 _IDLE_SECONDS = 5
 
 
@@ -63,14 +63,14 @@ class Pool:
 
 REQUESTS = Pool(MAX_REQUESTS)
 """For single requests, which wait for no other task."""
-JOBS = Pool(_MAX_JOBS)
+JOBS = Pool(MAX_JOBS)
 """For work that waits for requests, such as indexing an archive."""
 
 
 def as_jobs(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, but the next few results are under way."""
     submitted = (JOBS.submit(function, item) for item in items)
-    pending = collections.deque(itertools.islice(submitted, _MAX_JOBS))
+    pending = collections.deque(itertools.islice(submitted, MAX_JOBS))
     try:
         while pending:
             yield pending.popleft().result()

@@ -48,7 +48,7 @@ def view(library: Any, image: Any) -> Any:
     return normalized(library, image, mirror=fn.random.coin_flip())
 
 
-@benchmark("ImageNet training, with RandAugment, MixUp and CutMix", target=2)
+@benchmark("ImageNet training, with RandAugment, MixUp and CutMix", target=3)
 def mixing(folder: Path) -> Iterator[Contest]:
     root = write_jpegs(folder)
 
@@ -58,7 +58,7 @@ def mixing(folder: Path) -> Iterator[Contest]:
     yield beside_dali(graph, enable_conditionals=True)
 
 
-@benchmark("Self-supervised training, with two views", target=2)
+@benchmark("Self-supervised training, with two views", target=3)
 def two_views(folder: Path) -> Iterator[Contest]:
     root = write_jpegs(folder)
 
@@ -69,7 +69,7 @@ def two_views(folder: Path) -> Iterator[Contest]:
     yield beside_dali(graph, enable_conditionals=True)
 
 
-@benchmark("SSD training, with box encoding", target=2)
+@benchmark("SSD training, with box encoding", target=3)
 def detection(folder: Path) -> Iterator[Contest]:
     rng, images, objects = np.random.default_rng(0), [], []
     for number, content in enumerate(jpegs()):
@@ -97,7 +97,7 @@ def detection(folder: Path) -> Iterator[Contest]:
     yield contest(graph)
 
 
-@benchmark("3D segmentation, with foreground crops", target=2)
+@benchmark("3D segmentation, with foreground crops", target=3)
 def segmentation(folder: Path) -> Iterator[Contest]:
     rng, size = np.random.default_rng(0), [1, 64, 64, 64]
     for number in range(8):
@@ -119,7 +119,7 @@ def segmentation(folder: Path) -> Iterator[Contest]:
     yield beside_dali(graph, 4)
 
 
-@benchmark("Speech training, with SpecAugment", target=2)
+@benchmark("Speech training, with SpecAugment", target=3)
 def speech(folder: Path) -> Iterator[Contest]:
     sounds = write_sounds(folder, 16000, (5, 15))
 

@@ -7,6 +7,10 @@
 #include <opdex/body.h>
 #include "distributions.h"
 
+#ifndef __CUDACC__
+#include "../primitives/vector_math.h"
+#endif
+
 using namespace opdex;
 
 namespace {
@@ -22,48 +26,60 @@ OPDEX_INLINE auto real_for(Out) {
     return double();
 }
 
-// Each `draw` gives elements 2 * pair and 2 * pair + 1 of a sample.
 template <class Real>
-struct Pair {
-  Real first, second;
-};
-
-template <class Real>
-OPDEX_INLINE Real draw_one(const args::random::Uniform& own, uint64 key, int64 place) {
-  const double unit = random_unit(key, place);
-  if (own.values.has_value()) return Real((*own.values)[int64(unit * own.values->size())].as_float());
+OPDEX_INLINE void draw_each(const args::random::Uniform& own, uint64 key, int64 first, int64 count, Real* values) {
+  if (own.values.has_value()) {
+    for (int64 at = 0; at < count; ++at)
+      values[at] = Real((*own.values)[int64(random_unit(key, first + at) * own.values->size())].as_float());
+    return;
+  }
   const double low = own.range[0].as_float(), high = own.range[1].as_float();
-  // Rounding may reach the upper end, which is excluded.
-  const Real value = Real(low * (1 - unit) + high * unit);
-  return value < Real(high) && value > Real(low) ? value : Real(low);
-}
-
-template <class Real>
-OPDEX_INLINE Real draw_one(const args::random::CoinFlip& own, uint64 key, int64 place) {
-  return random_unit(key, place) < own.probability.as_float();
-}
-
-// The Box-Muller transform.
-template <class Real, class Args>
-OPDEX_INLINE Pair<Real> draw_normal(const Args& own, uint64 key, int64 pair) {
-  const Real unit = Real(1 - random_unit(key, 2 * pair)),
-             angle = Real(6.283185307179586 * random_unit(key, 2 * pair + 1));
-  const Real mean = Real(own.mean.as_float()), stddev = Real(own.stddev.as_float());
-  if constexpr (kSame<Real, float>) {
-    const float radius = stddev * sqrtf(-2 * logf(unit));
-    return {mean + radius * cosf(angle), mean + radius * sinf(angle)};
-  } else {
-    const double radius = stddev * sqrt(-2 * log(unit));
-    return {mean + radius * cos(angle), mean + radius * sin(angle)};
+  for (int64 at = 0; at < count; ++at) {
+    const double unit = random_unit(key, first + at);
+    // Rounding may reach the upper end, which is excluded.
+    const Real value = Real(low * (1 - unit) + high * unit), below = value < Real(high) ? value : Real(low);
+    values[at] = greater(Real(low), below);
   }
 }
 
+OPDEX_INLINE void draw_each(const args::random::CoinFlip& own, uint64 key, int64 first, int64 count, bool* values) {
+  const double probability = own.probability.as_float();
+  for (int64 at = 0; at < count; ++at) values[at] = random_unit(key, first + at) < probability;
+}
+
+// The Box-Muller transform, which gives a pair at a time. `first` is even.
+template <class Args, class Real>
+OPDEX_INLINE void draw_each(const Args& own, uint64 key, int64 first, int64 count, Real* values) {
+  // On the CPU, floats go through the vector functions: in whole vectors, so that no draw depends on where it lies.
+  constexpr bool in_vectors = kSame<Real, float> && !kOnGpu;
+  constexpr int together = in_vectors ? 32 : 2;
+  const Real mean = Real(own.mean.as_float()), stddev = Real(own.stddev.as_float());
+  for (int64 pair = 0; pair < ceil_div(count, together) * (together / 2); ++pair) {
+    const Real unit = Real(1 - random_unit(key, first + 2 * pair)),
+               angle = Real(6.283185307179586 * random_unit(key, first + 2 * pair + 1));
+    Real logarithm, cosine, sine;
+    if constexpr (in_vectors) {
+      // Adding 0 keeps the compiler from joining the sine with the cosine, in a call that has no vector form.
+      logarithm = log(double(unit)), cosine = cos(double(angle)), sine = sin(angle + 0.0);
+    } else {
+      logarithm = log(unit), cosine = cos(angle), sine = sin(angle);
+    }
+    const Real radius = stddev * Real(sqrt(-2 * logarithm));
+    values[2 * pair] = mean + radius * cosine, values[2 * pair + 1] = mean + radius * sine;
+  }
+}
+
+// One step of a thread draws up to so many elements.
+constexpr int kStep = kOnGpu ? 2 : 256;
+
 template <class Real, class Args>
-OPDEX_INLINE Pair<Real> draw(const Args& own, uint64 key, int64 pair) {
-  if constexpr (kSame<Args, args::random::Normal> || kSame<Args, args::noise::Gaussian>)
-    return draw_normal<Real>(own, key, pair);
-  else
-    return {draw_one<Real>(own, key, 2 * pair), draw_one<Real>(own, key, 2 * pair + 1)};
+OPDEX_DEVICE void draw(const Args& own, uint64 key, int64 first, int64 count, Real* values) {
+#ifndef __CUDACC__
+  // The vector functions are not exact enough for doubles.
+  if constexpr (!kSame<Real, double> || kSame<Args, args::random::Uniform>)
+    return vectorized([=, &own](auto) { draw_each(own, key, first, count, values); });
+#endif
+  draw_each(own, key, first, count, values);
 }
 
 template <class... Types, class Args>
@@ -76,10 +92,11 @@ OPDEX_DEVICE void fill(Samples drawn, Rows<Args> arguments, uint64 key, const in
       const int64 volume = drawn.volume(sample);
       const uint64 own_key = random_bits(key, streams[sample]);
       Out* target = drawn.data<Out>(sample);
-      for (const int64 pair : each_element(ceil_div(volume, 2))) {
-        const Pair<Real> values = draw<Real>(own, own_key, pair);
-        target[2 * pair] = convert<Out>(values.first);
-        if (2 * pair + 1 < volume) target[2 * pair + 1] = convert<Out>(values.second);
+      for (const int64 step : each_element(ceil_div(volume, kStep))) {
+        const int64 first = step * kStep, count = lesser<int64>(kStep, volume - first);
+        Real values[kStep];
+        draw(own, own_key, first, count, values);
+        for (int64 at = 0; at < count; ++at) target[first + at] = convert<Out>(values[at]);
       }
     }
   });

@@ -1,22 +1,8 @@
 // Exponentials, logarithms, powers and trigonometry of float32, through the vector functions of the C library.
-// Those may be off by four units in the last place. So they run on doubles, which leaves the rounding as the only
-// error.
-#include "loops.h"
-
 #include <algorithm>
 
-// With these declarations, GCC turns a loop over such a function into calls of glibc's libmvec.
-#if defined(__x86_64__) && defined(__GLIBC__) && __GLIBC_MINOR__ >= 35 && !defined(__clang__) && \
-    !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
-#define OPDEX_SIMD extern "C" __attribute__((simd("notinbranch")))
-OPDEX_SIMD double exp(double), log(double), log2(double), log10(double), cbrt(double), pow(double, double);
-OPDEX_SIMD double sin(double), cos(double), tan(double), asin(double), acos(double), atan(double),
-    atan2(double, double);
-OPDEX_SIMD double sinh(double), cosh(double), tanh(double), asinh(double), acosh(double), atanh(double);
-#define OPDEX_WIDEST __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define OPDEX_WIDEST
-#endif
+#include "../vector_math.h"
+#include "loops.h"
 
 namespace opdex {
 namespace {
@@ -24,12 +10,14 @@ namespace {
 constexpr int kGroup = 16;
 
 template <Function F>
-OPDEX_WIDEST void apply_to_groups(const float* a, const float* b, float* target, int64 groups) {
+void apply_to_groups(const float* a, const float* b, float* target, int64 groups) {
+  vectorized([=](auto) {
 #pragma GCC ivdep
-  for (int64 index = 0; index < groups * kGroup; ++index) {
-    const double x = a[index], y = b[index];
-    target[index] = float(F == Function::power ? pow(x, y) : applied<F>(x, y));
-  }
+    for (int64 index = 0; index < groups * kGroup; ++index) {
+      const double x = a[index], y = b[index];
+      target[index] = float(F == Function::power ? pow(x, y) : applied<F>(x, y));
+    }
+  });
 }
 
 // The rest is filled up to a group, so that a result does not depend on where its element lies.

@@ -7,12 +7,14 @@
 #include <vector>
 
 #include "../../primitives/move/convert.h"
+#include "../../primitives/move/shuffle.h"
+#include "../../primitives/vectors.h"
 
 using namespace opdex;
 
 namespace {
 
-constexpr int64 kPiece = 1024, kMaxLanes = 256, kShortRow = 32;
+constexpr int64 kPiece = 1024, kMaxLanes = 512, kShortRow = 32;
 
 struct Sample : Normalization {
   const StatisticAxis* axes;
@@ -28,9 +30,9 @@ void each_piece(const Sample& plan, Begin begin, Visit visit, End end) {
   const Converter widen = converter(plan.from, dtype_of<Real>());
   const int size = size_of(plan.from);
   const int64 block_volume = plan.runs * plan.period;
-  const int64 repeats = greater<int64>(
-      lesser<int64>(greater(plan.runs / 16, lesser<int64>(plan.runs, 8)), kMaxLanes / plan.period) / 8 * 8, 1);
-  alignas(32) Real values[kPiece];
+  const int64 repeats =
+      greater<int64>(lesser(greater<int64>(plan.runs / 16, 16), kMaxLanes / plan.period) / 16 * 16, 1);
+  alignas(64) Real widened[kPiece];
   for (int64 block = 0; block * block_volume < plan.volume; ++block) {
     const int64 statistic = statistic_of(plan, plan.axes, block);
     for (int64 left = 0; left < plan.period; left += kPiece) {
@@ -40,43 +42,36 @@ void each_piece(const Sample& plan, Begin begin, Visit visit, End end) {
       for (int64 run = 0, step = period == plan.period ? runs_in_piece : 1; run < plan.runs; run += step) {
         const int64 first = block * block_volume + run * plan.period + left,
                     count = lesser(step, plan.runs - run) * period;
-        widen(plan.source + first * size, reinterpret_cast<char*>(values), count);
-        visit(values, first, count, lanes);
+        const char* source = plan.source + first * size;
+        if (plan.from != dtype_of<Real>()) widen(source, reinterpret_cast<char*>(widened), count);
+        visit(plan.from == dtype_of<Real>() ? reinterpret_cast<const Real*>(source) : widened, first, count, lanes);
       }
       end(statistic + left, period, lanes);
     }
   }
 }
 
-template <class Real, bool Squared>
-OPDEX_VECTORIZED void add_to_lanes(const Real* values, int64 count, int64 lanes, const double* means,
-                                   double* __restrict sums) {
-  for (int64 first = 0; first < count; first += lanes) {
-    for (int64 lane = 0, limit = lesser(lanes, count - first); lane < limit; ++lane) {
-      const double value = Squared ? values[first + lane] - means[lane] : values[first + lane];
-      sums[lane] += Squared ? value * value : value;
+// Calls visit(place, lane) for `count` places that go round the lanes.
+template <class Visit>
+void each_in_lanes(int64 count, int64 lanes, Visit visit) {
+  vectorized([=](auto) {
+    for (int64 first = 0; first < count; first += lanes) {
+#pragma GCC ivdep
+      for (int64 lane = 0, limit = lesser(lanes, count - first); lane < limit; ++lane) visit(first + lane, lane);
     }
-  }
-}
-
-template <class Real>
-OPDEX_VECTORIZED void rescale_lanes(const Real* values, Real* __restrict results, int64 count, int64 lanes,
-                                    const Real* means, const Real* factors, Real shift) {
-  for (int64 first = 0; first < count; first += lanes) {
-    for (int64 lane = 0, limit = lesser(lanes, count - first); lane < limit; ++lane) {
-      results[first + lane] = (values[first + lane] - means[lane]) * factors[lane] + shift;
-    }
-  }
+  });
 }
 
 template <class Real>
 void spread(const double* row, int64 period, int64 lanes, Real* target) {
-  for (int64 first = 0; first < lanes; first += period) std::copy_n(row, period, target + first);
+  if (period == 1) return void(std::fill_n(target, lanes, *row));
+  std::copy_n(row, period, target);
+  repeat_bytes(reinterpret_cast<char*>(target), period * sizeof(Real), lanes * sizeof(Real));
 }
 
 template <class Real>
 void accumulate_as(const Sample& plan, const double* means, double* sums) {
-  alignas(32) double lane_means[kPiece], lane_sums[kPiece];
+  alignas(64) double lane_means[kPiece], lane_sums[kPiece];
   each_piece<Real>(
       plan,
       [&](int64 statistic, int64 period, int64 lanes) {
@@ -84,12 +79,17 @@ void accumulate_as(const Sample& plan, const double* means, double* sums) {
         if (means) spread(means + statistic, period, lanes, lane_means);
       },
       [&](const Real* values, int64, int64 count, int64 lanes) {
-        means ? add_to_lanes<Real, true>(values, count, lanes, lane_means, lane_sums)
-              : add_to_lanes<Real, false>(values, count, lanes, lane_means, lane_sums);
+        const auto add = [values, &lane_sums](int64 place, int64 lane) { lane_sums[lane] += values[place]; };
+        const auto add_square = [values, &lane_sums, &lane_means](int64 place, int64 lane) {
+          lane_sums[lane] += (values[place] - lane_means[lane]) * (values[place] - lane_means[lane]);
+        };
+        means ? each_in_lanes(count, lanes, add_square) : each_in_lanes(count, lanes, add);
       },
       [&](int64 statistic, int64 period, int64 lanes) {
-        for (int64 first = 0; first < lanes; first += period) {
-          for (int64 lane = 0; lane < period; ++lane) sums[statistic + lane] += lane_sums[first + lane];
+        for (int64 lane = 0; lane < period; ++lane) {
+          double sum = 0;
+          for (int64 at = lane; at < lanes; at += period) sum += lane_sums[at];
+          sums[statistic + lane] += sum;
         }
       });
 }
@@ -98,17 +98,19 @@ template <class Real>
 void rescale_as(const Sample& plan, const double* means, const double* factors) {
   const DType to = plan.to;
   const Converter narrow = converter(dtype_of<Real>(), to);
-  alignas(32) Real lane_means[kPiece], lane_factors[kPiece], staged[kPiece];
+  alignas(64) Real lane_means[kPiece], lane_factors[kPiece], staged[kPiece];
   each_piece<Real>(
       plan,
       [&](int64 statistic, int64 period, int64 lanes) {
         spread(means + statistic, period, lanes, lane_means);
         spread(factors + statistic, period, lanes, lane_factors);
       },
-      [&](Real* values, int64 first, int64 count, int64 lanes) {
+      [&](const Real* values, int64 first, int64 count, int64 lanes) {
         char* target = plan.target + first * size_of(to);
         Real* results = to == dtype_of<Real>() ? reinterpret_cast<Real*>(target) : staged;
-        rescale_lanes<Real>(values, results, count, lanes, lane_means, lane_factors, Real(plan.shift));
+        each_in_lanes(count, lanes, [=, &lane_means, &lane_factors, shift = Real(plan.shift)](int64 place, int64 lane) {
+          results[place] = (values[place] - lane_means[lane]) * lane_factors[lane] + shift;
+        });
         if (results == staged) narrow(reinterpret_cast<const char*>(staged), target, count);
       },
       [](int64, int64, int64) {});

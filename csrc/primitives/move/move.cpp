@@ -56,8 +56,14 @@ class Mover {
     const MoveAxis& axis = axes_[number];
     if (number == first_row_axis_) return transpose(source, target);
     if (number == last_) return line(source, target, begin, end, fill);
+    // Long rows that are read backwards mislead the processor's own prefetching, so the next one is asked for.
+    const int64 row = (axes_[last_].extent - 1) * axes_[last_].source_stride;
+    const bool is_misleading = number + 1 == last_ && (row < 0) != (axis.source_stride < 0) && !move_.is_padded &&
+                               std::abs(row) > kPieceBytes / 8 && std::abs(row) <= std::abs(axis.source_stride);
     for (int64 place = begin; place < end; ++place) {
       const int64 index = source_index(axis.start + place, axis.limit, move_.border);
+      for (int64 byte = 0; is_misleading && byte < lesser(std::abs(row), kPieceBytes); byte += kCacheLine)
+        __builtin_prefetch(source + (index + 1) * axis.source_stride + (row < 0 ? -byte : byte));
       run(number + 1, source && index >= 0 ? source + index * axis.source_stride : nullptr,
           target + place * axis.target_stride, 0, axes_[number + 1].extent,
           number == move_.fill_axis ? place % move_.fill_count : fill);
@@ -130,7 +136,7 @@ class Mover {
   void arrange_tiles(int down) {
     for (first_column_axis_ = last_, columns_ = axes_[last_].extent; first_column_axis_ - 1 > down;) {
       const MoveAxis& next = axes_[first_column_axis_ - 1];
-      const bool is_enough = columns_ >= std::clamp<int64>(axes_[down].extent, 16, kCacheLine);
+      const bool is_enough = columns_ >= kWidestTile || (columns_ >= 16 && move_.volume < 16 * columns_ * next.extent);
       if (is_enough || next.target_stride != columns_ * item_ * out_size_) break;
       columns_ *= next.extent, --first_column_axis_;
     }
@@ -144,7 +150,7 @@ class Mover {
   }
 
   // Lists where `count` places from `first` on lie, if the axes from `outer` to `inner` are counted as one.
-  const int64* list_offsets(int outer, int inner, int64 MoveAxis::* stride, int64 first, int64 count, int64* offsets) {
+  void list_offsets(int outer, int inner, int64 MoveAxis::* stride, int64 first, int64 count, int64* offsets) {
     for (int64 done = 0; done < count;) {
       int64 offset = 0, rest = first + done;
       const int64 end = lesser(count, done + axes_[inner].extent - rest % axes_[inner].extent);
@@ -152,7 +158,6 @@ class Mover {
         offset += rest % axes_[axis].extent * axes_[axis].*stride;
       for (offset += rest * axes_[outer].*stride; done < end; offset += axes_[inner].*stride) offsets[done++] = offset;
     }
-    return offsets;
   }
 
   void transpose(const char* source, char* target) {
@@ -161,18 +166,22 @@ class Mover {
                has_even_columns = first_column_axis_ == last_;
     // A piece is a cache line high, so that each line of the source is read once; a narrow one can be higher.
     const int64 least_height = lesser(rows_, kCacheLine / size);
-    const int64 width = lesser(columns_, has_even_columns ? kPieceBytes / size / least_height : kWidestTile);
+    // Strips take whole steps along the first axis of the columns, so that one list of offsets serves them all.
+    const MoveAxis& across = axes_[first_column_axis_];
+    const int64 step = columns_ / across.extent;
+    const int64 width =
+        lesser(columns_, has_even_columns ? kPieceBytes / size / least_height : kWidestTile / step * step);
     const bool is_narrow = has_even_rows && width * size <= 2 * kCacheLine && down == width * out_bytes;
     const int64 height = is_narrow ? kPieceBytes / (width * size) : least_height;
     // The gap keeps the rows of a piece out of each other's cache sets.
     const int64 pitch = width * size + (is_narrow ? 0 : kCacheLine);
     const bool is_direct = is_copy_ && has_even_rows && (is_narrow || rows_ <= 4 || down % 256 != 0);
     int64 column_offsets[kWidestTile], row_offsets[kCacheLine];
+    if (!has_even_columns) list_offsets(first_column_axis_, last_, &MoveAxis::source_stride, 0, width, column_offsets);
     for (int64 left = 0; left < columns_; left += width) {
-      const int64 wide = lesser(width, columns_ - left), across = axes_[last_].source_stride;
-      Columns from{has_even_columns ? source + left * across : source, across};
-      if (!has_even_columns)
-        from.offsets = list_offsets(first_column_axis_, last_, &MoveAxis::source_stride, left, wide, column_offsets);
+      const int64 wide = lesser(width, columns_ - left);
+      Columns from{source + left / step * across.source_stride, across.source_stride,
+                   has_even_columns ? nullptr : column_offsets};
       char* to = target + left * out_bytes;
       for (int64 top = 0; top < rows_; top += height, from.start += height * size) {
         const int64 high = lesser(height, rows_ - top), lines = is_narrow ? 1 : high;

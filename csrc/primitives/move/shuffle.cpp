@@ -5,8 +5,6 @@
 namespace opdex {
 namespace {
 
-constexpr int64 kMostPrefetched = 1 << 14;
-
 // The shuffle that copies as many small items as fit in a vector. The target gets each item `times` times.
 struct Picks {
   int64 source_stride = 0, target_stride = 0, size = 0, times = 0;
@@ -147,9 +145,6 @@ void transpose_sized(Columns source, char* target, int64 target_stride, int64 ro
 
 void copy_items(const char* source, int64 source_stride, char* target, int64 target_stride, int64 count, int64 size) {
   if (source_stride == size && target_stride == size) return void(std::memcpy(target, source, count * size));
-  // Rows that are read backwards mislead the processor's own prefetching, so the next one is asked for.
-  for (int64 byte = 0; source_stride == -size && byte < lesser(count * size, kMostPrefetched); byte += 64)
-    __builtin_prefetch(source + size + byte);
   const int64 done = copy_by_picking(source, source_stride, target, target_stride, count, size, 1);
   if (done == count) return;
   source += done * source_stride, target += done * target_stride, count -= done;

@@ -239,7 +239,8 @@ class Evaluator {
       const Instruction& own = step.instruction;
       if (own.function == Function::load) {
         const char* source = line_[own.first];
-        if (!(step.is_new = source != step.source || count > step.valid)) continue;
+        step.is_new = count > step.valid || (source != step.source && !repeats(step, source, length));
+        if (!step.is_new) continue;
         step.source = source, step.valid = count, step.result = step.is_contiguous ? source : step.memory;
         if (!step.is_contiguous) gather(step, split_, source, step.memory, length);
         continue;
@@ -261,6 +262,12 @@ class Evaluator {
                         : apply_chain(reinterpret_cast<const float*>(start.result), links_, floats, count);
       }
     }
+  }
+
+  // Tells whether an operand that broadcasts has the values that it had, as the flags of a mask's rows mostly do.
+  bool repeats(const Step& step, const char* source, int64 length) const {
+    const int64 bytes = length * stride(split_, step.instruction.first);
+    return !step.is_contiguous && bytes && std::memcmp(source, step.source, bytes) == 0;
   }
 
   // Writes out an operand that broadcasts, for `length` steps along an axis. Returns where it has ended.

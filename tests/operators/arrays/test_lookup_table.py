@@ -14,3 +14,14 @@ def test_a_key_outside_the_table_gets_the_default_and_a_repeated_one_its_last_va
 def test_every_key_needs_a_value():
     with pytest.raises(OperatorError, match="2 `keys`, but 1 `values`"):
         dynamic.lookup_table([1], keys=[1, 2], values=[1])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("entries", [100, 256])
+def test_many_bytes_are_looked_up_as_in_numpy(rng, dtype, entries):
+    keys, table = rng.integers(256, size=5001, dtype=np.uint8), rng.permutation(256)
+    table[entries:] = 9
+    ours = dynamic.lookup_table(
+        keys, keys=range(entries), values=table[:entries].tolist(), default_value=9, dtype=dtype
+    )
+    np.testing.assert_array_equal(ours, table[keys])

@@ -64,6 +64,16 @@ def reduce(function: Function, source: Plan, axes: Sequence[int], *, keep_axes: 
     return reshape(reduced, shapes.take(kept, axis=1), source.layout and "".join(source.layout[axis] for axis in kept))
 
 
+def _folded(plan: Plan) -> Plan:
+    """Return a cast of fill values as a constant, if it is exact. A wide type would make the blocks short."""
+    source = plan.operands[0] if isinstance(plan, Expression) and plan.function is Function.convert else plan
+    if source is plan or not isinstance(source, Constant) or source.dtype != FLOAT64:
+        return plan
+    with np.errstate(all="ignore"):
+        rows = source.rows.astype(plan.dtype)
+    return source.replace(dtype=plan.dtype, rows=rows) if (rows == source.rows).all() else plan
+
+
 class _Program:
     def __init__(self) -> None:
         self._rows: list[tuple[Any, ...]] = []
@@ -75,6 +85,8 @@ class _Program:
         if plan not in self._steps:
             if (narrower := unwidened(plan)) is not plan:
                 step = self.add(Function.convert, plan, [self.step_of(narrower)])
+            elif (folded := _folded(plan)) is not plan:
+                step = self.step_of(folded)
             elif not isinstance(plan, Expression):
                 step = self.add(Function.load, plan, [self._batch_number(plan)])
             elif plan.function is Function.convert and plan.dtype == plan.operands[0].dtype:

@@ -10,6 +10,7 @@ import numpy as np
 import opdex
 from opdex import dynamic
 
+from . import readers
 from .harness import BATCH_SIZE, Contest, benchmark
 from .images import GPU_BATCH_SIZE, beside_dali
 
@@ -97,6 +98,28 @@ for _name, _statistics in {
 benchmark("arrays: (x / 255 - m) / s on one thread, float32", target=2)(
     functools.partial(beside_numpy, "float32", np.float32(0.5), np.float32(0.25))
 )
+
+
+def fortran_arrays(shape: tuple[int, ...], dtype: str, scratch: Path) -> Iterator[Contest]:
+    rng = np.random.default_rng(0)
+    files = readers.save_all(scratch, (rng.integers(999, size=shape).astype(dtype, "F") for _ in range(2 * BATCH_SIZE)))
+    yield readers.contest(
+        lambda fn, types, **hints: [fn.cast(fn.readers.numpy(files=files, **hints), dtype=types.FLOAT16)]
+    )
+
+
+for _shape, _dtype in {
+    (200, 190, 3): "float32",
+    (3, 201, 187): "float32",
+    (3, 9001, 3): "float32",
+    (51, 49, 47): "float64",
+    (2, 61, 59, 33): "int16",
+    (33, 61, 59, 2): "uint8",
+    (30011, 5): "float32",
+}.items():
+    benchmark(f"arrays: Fortran {_dtype} {_shape} to float16", target=3)(
+        functools.partial(fortran_arrays, _shape, _dtype)
+    )
 
 
 @benchmark("arrays: flip of tiny ragged images", gpu=True)

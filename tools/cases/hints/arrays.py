@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 
 from opdex import dynamic, types
@@ -10,6 +12,8 @@ def _overflows(values, dtype):
     limits = np.iinfo(dtype) if dtype.kind in "iu" else None
     return limits and values is not None and (np.min(values) < limits.min or np.max(values) > limits.max)
 
+
+_BYTES = tuple(range(256))
 
 SATURATED_FILL = Known(
     "A fill value outside the output type's range saturates",
@@ -33,6 +37,59 @@ def _normalize_in_numpy(op, data):
     return (data - mean) / (data.std(axes, np.float32, keepdims=True) if op.stddev is None else np.float32(op.stddev))
 
 
+def _cast_in_numpy(op, data):
+    if data.dtype.kind == "f" and op.dtype.kind in "iu":
+        data = np.rint(data).clip(np.iinfo(op.dtype).min, np.iinfo(op.dtype).max)
+    return data.astype(op.dtype)
+
+
+def _joined_in_numpy(join):
+    return {"NumPy": lambda op, *parts: None if op.axis is None else join(parts, op.axis)}
+
+
+def _box(data, starts, sizes):
+    """The fractions are those of the first axes."""
+    return tuple(slice(int(a * n), int((a + b) * n)) for a, b, n in zip(starts, sizes, data.shape, strict=False))
+
+
+def _erase_in_numpy(op, data):
+    if op.normalized and len(op.anchor) == 2:
+        erased = data.copy()
+        erased[_box(data, op.anchor, op.shape)] = op.fill_value
+        return erased
+
+
+def _look_up_in_opencv(op, data):
+    import cv2
+
+    if data.dtype == np.uint8 and tuple(op.keys) == _BYTES:
+        return cv2.LUT(data, _table(op.values, op.dtype))
+
+
+@functools.cache
+def _table(values, dtype):
+    return np.array(values).astype(dtype)
+
+
+def _one_hot_in_numpy(op, labels):
+    if op.axis is None and labels.dtype.kind in "iu":
+        return np.eye(op.num_classes, dtype=op.dtype).take(labels, axis=0)
+
+
+def _pad_in_numpy(op, data):
+    return (
+        None if op.shape is None else np.pad(data, [(0, n - own) for n, own in zip(op.shape, data.shape, strict=True)])
+    )
+
+
+def _transpose_in_opencv(op, image):
+    import cv2
+
+    if image.ndim == 3 and image.shape[2] <= 4 and image.itemsize <= 4:
+        way = {(1, 0, 2): cv2.transpose, (2, 0, 1): cv2.split}.get(tuple(op.perm or ()))
+        return way and way(image)
+
+
 def _labels(pixels):
     return pixels % 4
 
@@ -50,8 +107,15 @@ _OF_SHAPE = Hint(timed=lambda rng: [call(shape=[375, 500, 3])])
 _LIKE = Hint(timed=lambda rng: [call(photos())])
 
 HINTS = {
-    "cast": Hint(timed=lambda rng: [call(photos(), dtype=types.FLOAT), call(photos("float32"), dtype=types.UINT8)]),
-    "cat": Hint(calls=lambda rng: _pairs(rng, axis_name="W"), timed=lambda rng: [call(photos(), photos(), axis=1)]),
+    "cast": Hint(
+        timed=lambda rng: [call(photos(), dtype=types.FLOAT), call(photos("float32"), dtype=types.UINT8)],
+        peers={"NumPy": _cast_in_numpy},
+    ),
+    "cat": Hint(
+        calls=lambda rng: _pairs(rng, axis_name="W"),
+        timed=lambda rng: [call(photos(), photos(), axis=axis) for axis in (1, 2)],
+        peers=_joined_in_numpy(np.concatenate),
+    ),
     "constant": Hint(timed=lambda rng: [call(fdata=[0.5], shape=[375, 500, 3])]),
     "copy": Hint(peers={"NumPy": lambda op, data: data.copy()}),
     "element_extract": Hint(timed=lambda rng: [call(_clips(), element_map=[0, 7])]),
@@ -63,6 +127,7 @@ HINTS = {
             NEGATIVE_AXES,
             meaningless("numbers for each box|out of range|named twice|but there are"),
         ],
+        peers={"NumPy": _erase_in_numpy},
     ),
     "expand_dims": Hint(
         calls=lambda rng: [call(thumbnails(rng), axes=[0], new_axis_names="F")],
@@ -76,13 +141,15 @@ HINTS = {
         calls=lambda rng: [call([np.uint8([1, 2, 3])] * 2, shape=[4, 5, 3], layout="HWC")],
         timed=lambda rng: [call([np.uint8([1, 2, 3])] * 4, shape=[375, 500, 3])],
         known=[meaningless("does not broadcast")],
+        peers={"NumPy": lambda op, value: np.full(op.shape, value)},
     ),
     "full_like": Hint(timed=lambda rng: [call(photos(), [np.uint8(7)] * 4)], known=[meaningless("does not broadcast")]),
     "lookup_table": Hint(
         timed=lambda rng: [
             call(photos(), keys=list(range(256)), values=rng.uniform(0, 255, 256).tolist(), dtype=dtype)
             for dtype in (types.UINT8, types.FLOAT)
-        ]
+        ],
+        peers={"OpenCV": _look_up_in_opencv},
     ),
     "normalize": Hint(
         calls=lambda rng: [call(thumbnails(rng), axis_names="HW")],
@@ -99,13 +166,15 @@ HINTS = {
     "one_hot": Hint(
         calls=lambda rng: [call(thumbnails(rng, "HW").with_storage(_labels), num_classes=4, axis_name="C")],
         timed=lambda rng: [call(photos().with_storage(_labels), num_classes=4, dtype=types.UINT8)],
+        peers={"NumPy": _one_hot_in_numpy},
     ),
     "ones": _OF_SHAPE,
     "ones_like": _LIKE,
     "pad": Hint(
         calls=lambda rng: [call(thumbnails(rng))],
-        timed=lambda rng: [call(photos())],
+        timed=lambda rng: [call(photos(), shape=shape) for shape in ([512, 640, 3], [512, 640, 4])],
         known=[SATURATED_FILL],
+        peers={"NumPy": _pad_in_numpy},
     ),
     "reinterpret": Hint(
         calls=lambda rng: [call(thumbnails(rng), rel_shape=[1, -1], dtype=types.INT8)],
@@ -117,13 +186,21 @@ HINTS = {
     "slice": Hint(
         timed=lambda rng: [call(photos(), rel_start=[0.1, 0.1], rel_shape=[0.7, 0.7])],
         known=[SATURATED_FILL, meaningless("has no axis|but the slice has")],
+        peers={"NumPy": lambda op, data, *box: op.rel_shape and data[_box(data, op.rel_start, op.rel_shape)].copy()},
     ),
     "squeeze": Hint(known=[NEGATIVE_AXES, meaningless("out of range")]),
-    "stack": Hint(calls=lambda rng: _pairs(rng, axis_name="F"), timed=lambda rng: [call(photos(), photos(), axis=3)]),
+    "stack": Hint(
+        calls=lambda rng: _pairs(rng, axis_name="F"),
+        timed=lambda rng: [call(photos(), photos(), axis=axis) for axis in (3, 0)],
+        peers=_joined_in_numpy(np.stack),
+    ),
     "transpose": Hint(
         calls=lambda rng: [call(thumbnails(rng), perm=[2, 0, 1], output_layout="ABC")],
-        timed=lambda rng: [call(photos(), perm=[2, 0, 1]), call(photos("float32"), perm=[1, 0, 2])],
-        peers={"NumPy": lambda op, data: np.ascontiguousarray(data.transpose(op.perm))},
+        timed=lambda rng: [
+            call(photos(), perm=[2, 0, 1]),
+            *(call(photos(dtype), perm=[1, 0, 2]) for dtype in ("uint8", "float32")),
+        ],
+        peers={"NumPy": lambda op, data: np.ascontiguousarray(data.transpose(op.perm)), "OpenCV": _transpose_in_opencv},
     ),
     "zeros": _OF_SHAPE,
     "zeros_like": _LIKE,

@@ -38,6 +38,16 @@ def _spectra(rng):
     return [call([rng.random((257, 600 + n), np.float32) for n in range(4)])]
 
 
+def _power_in_scipy(op, signal):
+    import scipy.fft
+
+    return np.abs(scipy.fft.rfft(signal, op.nfft, op.axis)) ** op.power
+
+
+def _decibels_in_numpy(op, power):
+    return np.maximum(op.multiplier * np.log10(power / (op.reference or power.max())), op.cutoff_db)
+
+
 HINTS = {
     "audio_resample": Hint(
         calls=_resamplings,
@@ -72,6 +82,7 @@ HINTS = {
     "power_spectrum": Hint(
         timed=lambda rng: [call(waves(rng, 600), nfft=1024), call([rng.random((100, 400), np.float32)], nfft=512)],
         known=[Known("takes any of them for the last", lambda op, signal: op.axis < -1)],
+        peers={"SciPy": _power_in_scipy},
     ),
     "nonsilent_region": Hint(timed=lambda rng: [call(waves(rng, TEN_SECONDS))]),
     "preemphasis_filter": Hint(timed=lambda rng: [call(waves(rng, TEN_SECONDS))], tolerance=Tolerance(levels=1)),
@@ -87,5 +98,6 @@ HINTS = {
             ),
             meaningless("must be positive"),
         ],
+        peers={"NumPy": _decibels_in_numpy},
     ),
 }

@@ -16,7 +16,25 @@ def _calls(rng):
 
 
 def _timed(rng):
-    return [call(photos(), axes=[0, 1]), call(photos("float32"))]
+    floats = photos("float32")
+    return [call(photos(), axes=[0, 1]), call(floats), *(call(floats, axes=[axis]) for axis in range(3))]
+
+
+def _peers(name):
+    """The function has this name in both libraries. They add floats up in float32, and opdex in float64."""
+
+    def in_numpy(op, data):
+        return None if op.axis_names else getattr(data, name)(op.axes, keepdims=op.keep_dims)
+
+    def in_torch(op, data):
+        import torch
+
+        torch.set_num_threads(1)
+        if data.dtype.kind == "f" and not op.axis_names:
+            function = getattr(torch, f"a{name}" if name in ("min", "max") else name)
+            return function(torch.from_dlpack(data), op.axes or (), op.keep_dims)
+
+    return {"NumPy": in_numpy, "torch": in_torch}
 
 
 def _with_means(calls):
@@ -37,9 +55,15 @@ _DEVIATIONS = Hint(
 )
 
 HINTS = {
-    **{f"reductions.{name}": Hint(calls=_calls, timed=_timed) for name in ("min", "max")},
+    **{f"reductions.{name}": Hint(calls=_calls, timed=_timed, peers=_peers(name)) for name in ("min", "max")},
     **{
-        f"reductions.{name}": Hint(calls=_calls, timed=_timed, tolerance=_ROUNDING, known=[_WIDE_SUMS])
+        f"reductions.{name}": Hint(
+            calls=_calls,
+            timed=_timed,
+            tolerance=_ROUNDING,
+            known=[_WIDE_SUMS],
+            peers=_peers(name) if name in ("sum", "mean") else {},
+        )
         for name in ("sum", "mean", "mean_square", "rms")
     },
     "reductions.std_dev": _DEVIATIONS,

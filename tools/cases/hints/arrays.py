@@ -73,7 +73,7 @@ def _table(values, dtype):
 
 def _one_hot_in_numpy(op, labels):
     if op.axis is None and labels.dtype.kind in "iu":
-        return np.eye(op.num_classes, dtype=op.dtype).take(labels, axis=0)
+        return np.eye(op.num_classes, dtype=op.dtype).take(labels, axis=0, mode="clip")
 
 
 def _pad_in_numpy(op, data):

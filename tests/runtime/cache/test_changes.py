@@ -305,3 +305,15 @@ def test_files_of_a_server_that_tells_no_versions_are_not_kept(server, ran):
     server.backend = unmarked
     steps(built(from_urls(server)), 2 * STEPS)
     assert ran["readers.file"] == 2 * SAMPLES
+
+
+def test_a_decoder_that_shrinks_shares_no_entry_with_one_that_cannot():
+    def graph(cache):
+        image = fn.decoders.image(read()[0], shrink_for_resize=True)
+        return cache(fn.resize(image, size=[2, 2])), *[image][:shared]
+
+    found = []
+    for shared in (0, 1):  # noqa: B007
+        found += steps(built(graph, folder="kept"), 1)
+        assert found[-1:] == steps(uncached(graph), 1)
+    assert found[0][0] != found[1][0]

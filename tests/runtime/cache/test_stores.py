@@ -6,6 +6,7 @@ import functools
 import os
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import pytest
@@ -156,6 +157,15 @@ def test_the_recipe_that_was_used_longest_ago_goes_first():
         os.utime(f"kept/.opdex-cache/{recipe * 64}", (time, time))
     FolderStore(Path("kept"), "c" * 64, 4 * BLOCK).put({0: bytes(16), 1: bytes(16)}, 1)
     assert [path.parent.name[0] for path in entries()] == list("aacc")
+
+
+def test_unused_entries_go_when_the_disk_is_fuller_than_the_limit(monkeypatch):
+    steps(old := built(usual, folder="kept"))
+    old.close()
+    before = entries()
+    monkeypatch.setattr("shutil.disk_usage", lambda path: types.SimpleNamespace(free=0))
+    steps(built(larger, folder="kept", max_bytes=2**40))
+    assert len(entries()) == SAMPLES and not set(before) & set(entries())
 
 
 def test_a_lower_limit_shrinks_the_folder():

@@ -28,47 +28,43 @@ class Store(Protocol):
         """Let others have the room if they need it, until the store is used again."""
 
 
+class Row(NamedTuple):
+    """One sample of a batch. An entry has that of the cached value, and then those that are kept beside it."""
+
+    array: Array
+    layout: str
+    source: bytes | None
+    """The name of its file, if that is not the one that its reader gives."""
+
+
 class _Header(msgspec.Struct, array_like=True, gc=False):
     stamp: bytes
-    source: bytes | None
-    layouts: list[str]
-    forms: list[tuple[list[int], str]]
-    """The shape and the dtype of each array."""
+    rows: list[tuple[list[int], str, str, bytes | None]]
+    """The shape, dtype, layout and source of each."""
 
 
 _decode_header = msgspec.msgpack.Decoder(_Header).decode
 
 
-class Entry(NamedTuple):
-    stamp: bytes
-    """A hash of all that the arrays were made from."""
-    source: bytes | None
-    """The name of the sample's file, if that is not the one that its reader gives."""
-    layouts: list[str]
-    arrays: list[Array]
-
-    def packed(self) -> bytes:
-        """Return the header's length, the header in MessagePack, and the arrays' elements."""
-        forms = [(list(array.shape), array.dtype.str) for array in self.arrays]
-        header = msgspec.msgpack.encode(_Header(self.stamp, self.source, self.layouts, forms))
-        parts: list[Any] = [len(header).to_bytes(_LENGTH_BYTES), header, _padding(_LENGTH_BYTES + len(header))]
-        for array in self.arrays:
-            parts += array, _padding(array.nbytes)
-        return b"".join(parts)
+def packed(stamp: bytes, rows: Sequence[Row]) -> bytes:
+    """Return an entry: its header's length, the header in MessagePack, and the arrays' elements."""
+    described = [(list(array.shape), array.dtype.str, layout, source) for array, layout, source in rows]
+    header = msgspec.msgpack.encode(_Header(stamp, described))
+    parts: list[Any] = [len(header).to_bytes(_LENGTH_BYTES), header, _padding(_LENGTH_BYTES + len(header))]
+    for row in rows:
+        parts += row.array, _padding(row.array.nbytes)
+    return b"".join(parts)
 
 
-def unpacked(packed: memoryview, stamp: bytes) -> Entry | None:
-    """Return an entry whose arrays are views of `packed`, or None if it was made from something else."""
-    end = _LENGTH_BYTES + int.from_bytes(packed[:_LENGTH_BYTES])
-    header = _decode_header(packed[_LENGTH_BYTES:end])
-    if header.stamp != stamp:
-        return None
-    arrays: list[Array] = []
-    for shape, dtype in header.forms:
+def unpacked(entry: memoryview, stamp: bytes) -> list[Row]:
+    """Return an entry's rows, whose arrays are views of it. One with another stamp is stale, and gives none."""
+    end = _LENGTH_BYTES + int.from_bytes(entry[:_LENGTH_BYTES])
+    header, rows = _decode_header(entry[_LENGTH_BYTES:end]), []
+    for shape, dtype, layout, source in header.rows if header.stamp == stamp else ():
         end += -end % ALIGNMENT
-        arrays.append(np.ndarray(shape, dtype, packed, end))
-        end += arrays[-1].nbytes
-    return Entry(stamp, header.source, header.layouts, arrays)
+        rows.append(Row(array := np.ndarray(shape, dtype, entry, end), layout, source))
+        end += array.nbytes
+    return rows
 
 
 def _padding(size: int) -> bytes:

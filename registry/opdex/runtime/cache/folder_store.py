@@ -106,19 +106,23 @@ class FolderStore:
             warn_once(f"fn.cache: {problem}. What it lacks is computed as before.", RuntimeWarning)
 
     def _limit(self) -> int:
-        if self._given_limit is not None:
-            return self._given_limit
-        return int(DEFAULT_SHARE * (self._ledger.size + shutil.disk_usage(self._root).free))
+        return int(DEFAULT_SHARE * self._room()) if self._given_limit is None else self._given_limit
+
+    def _room(self) -> int:
+        return self._ledger.size + shutil.disk_usage(self._root).free
 
     def _make_room(self, wanted: int) -> int:
         """Evict what may go, those recipes first that were used longest ago. Return the limit."""
-        if self._ledger.size + wanted <= (limit := self._limit()):
+        limit = self._limit()
+        # The disk may be full before the limit is reached.
+        most = min(limit, self._room()) - wanted
+        if self._ledger.size <= most:
             return limit
         if not self._has_recounted:  # The user may have deleted entries.
             self._ledger.size, self._has_recounted = _count(self._root), True
         for recipe in sorted(_recipes_in(self._root), key=os.path.getmtime):
             if recipe != self._own:
-                self._evict_unused(recipe, limit - wanted)
+                self._evict_unused(recipe, most)
         return limit
 
     def _evict_unused(self, recipe: Path, size: int) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..cache.code_version import code_version
-from ..cache.entries import Entry, Store, unpacked
+from ..cache.entries import Row, Store, packed, unpacked
 from ..cache.folder_store import FolderStore
 from ..cache.memory_store import MemoryStore
 from ..data.batch import Batch, Int64s
@@ -88,7 +88,7 @@ class Lookup:
             except Exception as error:
                 raise reader.invocation.explained(error, step.reads[reader]) from error
         self._stamps: dict[Node, dict[int, bytes]] = {}
-        self._hits: dict[Node, dict[int, Entry]] = {cache: {} for cache in caching.stores}
+        self._hits: dict[Node, dict[int, list[Row]]] = {cache: {} for cache in caching.stores}
         spared = caching.spared(len(step.origin.indices), self._find)
         self.spared: dict[Branch, set[int]] = {
             branch: spared(demand) for (_, demand), branch in caching.graph.branches.items()
@@ -96,6 +96,7 @@ class Lookup:
         """The samples that each of the caches' branches leaves out."""
 
     def _find(self, cache: Node, samples: list[int]) -> list[int]:
+        """Look up some samples, and return those that the cache has."""
         caching, hits = self._caching, self._hits[cache]
         read = joined_stamps(*(self._read_stamps[reader] for reader in caching.graph.caches[cache].recipe.readers))
         digest = caching.digests[cache]
@@ -104,58 +105,42 @@ class Lookup:
         }
         if stamps:
             found = caching.stores[cache].get(caching.indices(cache, self._step.reads, list(stamps)), caching.threads)
-            for (sample, stamp), packed in zip(stamps.items(), found, strict=True):
-                if packed and (entry := unpacked(packed, stamp)):
-                    hits[sample] = entry
+            for (sample, stamp), entry in zip(stamps.items(), found, strict=True):
+                if entry and (rows := unpacked(entry, stamp)):
+                    hits[sample] = rows
         return list(hits)
 
     def gathered(self, node: Node, selection: Selection, values: Mapping[Node, Value], whole: Selection) -> Batch:
         """Return the input of a cache or a recall, of which the program has computed only what the caches lack."""
-        source, caches = node.inputs[0], self._caching.graph.caches
-        if node in caches:
-            reader = caches[node].recipe.origin
-            kept = {sample: (entry, 0) for sample, entry in self._hits[node].items()}
-        else:
-            reader = source.node
-            keepers = {cache: 1 + one.beside.index(node) for cache, one in caches.items() if node in one.beside}
-            kept = {sample: (entry, at) for cache, at in keepers.items() for sample, entry in self._hits[cache].items()}
-        rows = {sample: (entry.arrays[at], entry.layouts[at]) for sample, (entry, at) in kept.items()}
-        sources = {sample: entry.source for sample, (entry, _) in kept.items() if node in caches}
-        if (missed := selection.without(kept)).samples:
+        source, cache, rows = node.inputs[0], self._caching.graph.caches.get(node), self._kept_rows(node)
+        if (missed := selection.without(rows)).samples:
             computed = values[source.node].output(source.index, missed)
-            if node in caches:
-                self._keep(node, missed, computed, values)
+            if cache:
+                self._keep(node, missed, [computed, *(values[recall].output(0, missed) for recall in cache.beside)])
             if missed is selection:
                 return computed
-            rows |= {
-                sample: (array, computed._layout)
-                for sample, array in zip(missed.samples, computed.samples, strict=True)
-            }
-            sources |= dict(zip(missed.samples, _own_sources(computed), strict=True))
+            rows.update(zip(missed.samples, _rows_of(computed), strict=True))
+        reader = cache.recipe.origin if cache else source.node
         origin = selection.take(self._step.reads[reader] if reader else self._step.origin, whole)
-        arrays, layouts = zip(*(rows[sample] for sample in selection.samples), strict=True)
         try:
-            batch = Batch.from_samples(_alike(arrays), max(layouts))
+            return _batch_of([rows[sample] for sample in selection.samples], origin)
         except SampleError as error:
             raise node.invocation.explained(error, origin) from None
-        if any(names := [sources.get(sample) for sample in selection.samples]):
-            origin = origin.with_sources([os.fsdecode(name or origin.source(row)) for row, name in enumerate(names)])
-        batch.origin = origin
-        return batch
 
-    def _keep(self, cache: Node, missed: Selection, computed: Batch, values: Mapping[Node, Value]) -> None:
-        caching, stamps = self._caching, self._stamps[cache]
-        batches = [computed, *(values[recall].output(0, missed) for recall in caching.graph.caches[cache].beside)]
-        layouts = [str(batch._layout) for batch in batches]
-        indices = caching.indices(cache, self._step.reads, missed.samples)
-        rows = zip(missed.samples, indices, _own_sources(computed), *(batch.samples for batch in batches), strict=True)
-        entries = {
-            index: Entry(stamps[sample], source, layouts, arrays).packed()
-            for sample, index, source, *arrays in rows
-            if sample in stamps
-        }
-        if entries:
-            caching.stores[cache].put(entries, caching.threads)
+    def _kept_rows(self, node: Node) -> dict[int, Row]:
+        """Return a node's row for each sample that some cache has it for."""
+        kept = {}
+        for keeper, cache in self._caching.graph.caches.items():
+            if node in (members := (keeper, *cache.beside)):
+                at = members.index(node)
+                kept.update({sample: rows[at] for sample, rows in self._hits[keeper].items()})
+        return kept
+
+    def _keep(self, cache: Node, missed: Selection, batches: Sequence[Batch]) -> None:
+        stamps, indices = self._stamps[cache], self._caching.indices(cache, self._step.reads, missed.samples)
+        samples = zip(missed.samples, indices, *map(_rows_of, batches), strict=True)
+        if entries := {index: packed(stamps[sample], rows) for sample, index, *rows in samples if sample in stamps}:
+            self._caching.stores[cache].put(entries, self._caching.threads)
 
 
 def _digest(node: Node, cache: Cache) -> str:
@@ -174,22 +159,25 @@ def _store(cache: Node, digest: str, shards: int) -> Store:
     return FolderStore(folder.expanduser(), digest, limit)
 
 
-def _own_sources(batch: Batch) -> Sequence[bytes | None]:
-    """Return the names that an operator such as `io.file.read` has given the samples."""
-    return list(map(os.fsencode, batch.sources)) if batch.origin and batch.origin.source_at else [None] * len(batch)
+def _rows_of(batch: Batch) -> list[Row]:
+    is_renamed = batch.origin and batch.origin.source_at  # As by io.file.read.
+    sources = map(os.fsencode, batch.sources) if is_renamed else itertools.repeat(None)
+    return list(map(Row, batch.samples, itertools.repeat(str(batch.layout)), sources))
 
 
-def _alike(arrays: Sequence[Array]) -> Sequence[Array]:
+def _batch_of(rows: Sequence[Row], origin: Origin) -> Batch:
+    arrays, layouts, sources = zip(*rows, strict=True)
+    if len({(array.dtype, array.ndim) for array in arrays}) > 1:
+        model = max(arrays, key=lambda array: (array.size > 0, array.ndim, array.dtype == np.float64))
+        arrays = tuple(_fitted(array, model) for array in arrays)
+    batch = Batch.from_samples(arrays, max(layouts))
+    names = [os.fsdecode(name or origin.source(at)) for at, name in enumerate(sources)] if any(sources) else None
+    batch.origin = origin.with_sources(names) if names else origin
+    return batch
+
+
+def _fitted(array: Array, model: Array) -> Array:
     """A reader gives an empty list and a Python integer the form of the rest of their batch, which was another."""
-    if len(forms := {(array.dtype, array.ndim) for array in arrays}) == 1:
-        return arrays
-    model = max(arrays, key=lambda array: (array.size > 0, array.ndim, array.dtype.kind == "f"))
-    widens = (np.dtype(np.float64), model.ndim) in forms
-    return [
-        model[:0]
-        if array.shape == (0,) and model.ndim
-        else array.astype(np.float64)
-        if widens and array.dtype == np.int64
-        else array
-        for array in arrays
-    ]
+    if array.shape == (0,) and model.ndim:
+        return model[:0]
+    return array.astype(np.float64) if (array.dtype, model.dtype) == (np.int64, np.float64) else array

@@ -39,7 +39,7 @@ class Program:
         self.readers = {node: node.invocation for node in made if isinstance(node.invocation, ReaderInvocation)}
         self.feeds = {node: node.invocation for node in made if isinstance(node.invocation, FeedInvocation)}
         self.uses_gpu = any(node.invocation.output_device == "gpu" for node in graph.nodes)
-        self.caching = graph.caches and Caching(graph.caches, self.readers, threads)
+        self.caching = Caching(graph.caches, self.readers, threads) if graph.caches else None
         self._mixed = _mixed(graph)
         last_uses = _last_uses(graph)
         self._schedule = [(node, last_uses[node]) for node in graph.nodes if node not in self.feeds]
@@ -64,7 +64,7 @@ class Program:
         The serial nodes run within `turn`. With `skip` it stays open, since a filler would run them again.
         """
         size = len(step.origin.indices)
-        lookup = self.caching and Lookup(self.caching, step)
+        lookup = Lookup(self.caching, step) if self.caching else None
         selections = Selections(size, lookup.spared if lookup else {})
         values = {node: Value(batches, selections.whole) for node, batches in step.fed.items()}
         may_go_back = skip is not None and self._mixed

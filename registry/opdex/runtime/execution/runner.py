@@ -62,7 +62,9 @@ class Runner:
         self.cursor.serve(loop)
         shardings = self.shardings_led_by(lead)
         datasets = {node: self.program.readers[node].dataset for node in shardings}
-        steps = announced(steps, shardings, datasets, self.program.caching and self.program.caching.likely_read)
+        steps = announced(
+            steps, shardings, datasets, caching.likely_read if (caching := self.program.caching) else None
+        )
         self.executor.start(steps, self.seed, Picker(shardings, self.follows_format_1), convert)
 
     def take(self, loop: Loop) -> StepOutputs:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from ..call import observe
 from ..errors import OperatorError
 from .branches import Branch, around, holds
-from .caches import Caches, is_cache
+from .caches import Caches
 from .forks import Merge
 from .fusion import fuse_plans
 from .nodes import DataNode, Node, nodes_behind
+from .recipes import is_cache
 
 
 class Graph:

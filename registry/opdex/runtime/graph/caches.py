@@ -13,7 +13,7 @@ from ..kernel.roles import CachingOperator
 from .branches import Branch
 from .forks import Merge
 from .nodes import DataNode, Node, intrinsic
-from .recipes import Recipe, recipe_of
+from .recipes import Recipe, is_cache, recipes_of
 
 Demand = frozenset[Node] | None
 """A value is needed for the samples that any of these caches needs and lacks, or with None, for all."""
@@ -42,9 +42,7 @@ class Caches:
     """Rewrites a graph's own nodes, which come in running order. The graph then has `outputs` and `preserved`."""
 
     def __init__(self, nodes: Sequence[Node], outputs: Sequence[DataNode], preserved: Sequence[DataNode]) -> None:
-        has_one_reader = sum(isinstance(node.invocation, ReaderInvocation) for node in nodes) == 1
-        caches = filter(is_cache, nodes)
-        recipes = {cache: recipe_of(cache, number, has_one_reader) for number, cache in enumerate(caches)}
+        recipes = recipes_of(nodes, [*preserved, *outputs])
         self.preserved = _still_preserved(preserved, {node for recipe in recipes.values() for node in recipe.nodes})
         self.branches: dict[tuple[Branch | None, frozenset[Node]], Branch] = {}
         """The part of a branch that a demand leaves."""
@@ -52,6 +50,7 @@ class Caches:
         """The node that stands for an output of a reader."""
         self.demands = self._demands(nodes, outputs)
         self.copier = _recall(next(iter(recipes)).inputs[0]).invocation
+        """Copies an output of the pipeline that is still a view of entries."""
         self.outputs = list(map(self._recalled, outputs))
         self.caches: dict[Node, Cache] = {}
         """In running order."""
@@ -94,10 +93,6 @@ class Caches:
 
     def _narrowed(self, branch: Branch | None, demand: frozenset[Node]) -> Branch:
         return self.branches.setdefault((branch, demand), Branch(branch, ()))
-
-
-def is_cache(node: Node) -> bool:
-    return issubclass(node.invocation.cls, CachingOperator)
 
 
 def _union(demands: Sequence[Demand]) -> Demand:

@@ -14,8 +14,8 @@ from ..kernel.context import DEFERRED, Context
 from ..kernel.functions import Function
 from ..kernel.launch import Native, fallible, lower
 from ..kernel.plan import Constant, DeferringOperator, Expression, Known, Plan, Source, computed
-from .caches import is_cache
 from .nodes import DataNode, Node, intrinsic
+from .recipes import is_cache
 
 MAX_STAGES = 32
 """A longer chain is cut, which keeps the time to plan it and the depth of its plans in bounds."""

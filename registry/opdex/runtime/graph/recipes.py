@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -37,19 +38,36 @@ class Recipe(NamedTuple):
     """A hash of the operators, their arguments and how they are joined."""
 
 
-def recipe_of(cache: Node, number: int, has_one_reader: bool) -> Recipe:
-    """Return the recipe of a graph's cache with this number, or refuse the cache."""
+def recipes_of(nodes: Sequence[Node], outputs: Sequence[DataNode]) -> dict[Node, Recipe]:
+    """Return the recipe of each of a graph's caches, or refuse one."""
+    has_one_reader = sum(map(_is_reader, nodes)) == 1
+    uses = Counter(value.node for values in (outputs, *(node.sources for node in nodes)) for value in values)
+    caches = filter(is_cache, nodes)
+    return {cache: _recipe(cache, number, uses, has_one_reader) for number, cache in enumerate(caches)}
+
+
+def is_cache(node: Node) -> bool:
+    return issubclass(node.invocation.cls, CachingOperator)
+
+
+def _is_reader(node: Node) -> bool:
+    return isinstance(node.invocation, ReaderInvocation)
+
+
+def _recipe(cache: Node, number: int, uses: Counter[Node], has_one_reader: bool) -> Recipe:
     nodes = nodes_behind(cache.sources)
     for node in reversed(nodes):
         if obstacle := _obstacle(node.invocation):
             _refuse(cache, f"it cannot come after {_named(node.invocation)}, because {obstacle}")
-    if not (readers := [node for node in nodes if isinstance(node.invocation, ReaderInvocation)]):
+    if not (readers := list(filter(_is_reader, nodes))):
         _refuse(cache, "no reader leads to its value, so there are no samples to keep it for.")
     origins = _origins(nodes)[cache.inputs[0].node]
     if len(origins) > 1 and not has_one_reader:
         _refuse(cache, "its value comes from different readers in different branches. Cache it in each branch.")
     describer = _Describer(cache, nodes)
     described = [describer.node(node) for node in (*nodes, cache)]
+    # A decoder with shrink_for_resize gives other values if something else needs its result too.
+    described.append([uses[node] for node in nodes if not _is_reader(node)])
     # One key may stand for other code in each cache, as with a list of values.
     digest = hashlib.sha256(ascii((described, number if cache.invocation.values["key"] else None)).encode())
     return Recipe(nodes, readers, origins.pop(), digest.hexdigest())
@@ -74,7 +92,7 @@ def _origins(nodes: Sequence[Node]) -> dict[Node, set[Node | None]]:
     origins: dict[Node, set[Node | None]] = {}
     for node in nodes:
         followed = node.inputs if isinstance(node, Merge) else node.inputs[:1]
-        own = node if isinstance(node.invocation, ReaderInvocation) else None
+        own = node if _is_reader(node) else None
         origins[node] = {origin for value in followed for origin in origins[value.node]} or {own}
     return origins
 

@@ -14,8 +14,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Lock = std::unique_lock<std::mutex>;
 
-// Waking a thread costs about this long, so it pays to look out for as long before sleeping.
-constexpr auto kSpin = std::chrono::microseconds(30);
+// A thread looks out for this long before it sleeps. That spans the Python between two jobs of a small step, which
+// could otherwise be over before its helpers are awake.
+constexpr auto kSpin = std::chrono::microseconds(200);
 // A thread that finds no work for this long ends, so a forgotten pipeline leaves none behind.
 constexpr auto kIdle = std::chrono::milliseconds(200);
 // A job gets this long before it waits for earlier steps. So a step gets through its short jobs, and through the wait

@@ -4,7 +4,7 @@ from opdex import dynamic, types
 
 from ..data import TIMED_SAMPLES, photos, thumbnails
 from ..hint import Hint, Known, call, meaningless
-from .images import ROUNDED
+from .images import ROUNDED, is_plain
 
 COLOR_IMAGE = Known(
     "three axes without a layout as a color image", lambda op, image: image.ndim == 3 and image.shape[-1] <= 4
@@ -20,6 +20,20 @@ def _blur_in_opencv(op, image):
 
 def _weights(rng, *shape):
     return np.float32(rng.uniform(-0.5, 1, shape) * 4 / np.prod(shape[-2:]))
+
+
+def _filter_in_opencv(op, image, weights, *fills):
+    import cv2
+
+    if is_plain(op, image) and op.mode == "same" and not fills:
+        return cv2.filter2D(image, -1, weights)
+
+
+def _laplacian_in_opencv(op, image):
+    import cv2
+
+    if op.input_layout == "HWC" and op.dtype == types.FLOAT and len(op.window_size) == 1:
+        return cv2.Laplacian(image, cv2.CV_32F, ksize=int(op.window_size[0]))
 
 
 def _filters(rng):
@@ -61,7 +75,7 @@ def _median_in_scipy(op, image):
 
 
 def _suits_opencv(op, image):
-    return op.input_layout == "HWC" and image.dtype in (np.uint8, np.float32) and image.shape[-1] in (1, 3)
+    return is_plain(op, image) and image.shape[-1] in (1, 3)
 
 
 def _median_in_opencv(op, image):
@@ -104,6 +118,7 @@ HINTS = {
         timed=lambda rng: [call(photos(), _weights(rng, TIMED_SAMPLES, side, side)) for side in (3, 7, 15)],
         tolerance=ROUNDED,
         known=[meaningless("differs by frame, but")],
+        peers={"OpenCV": _filter_in_opencv},
     ),
     "gaussian_blur": Hint(
         calls=lambda rng: [call(thumbnails(rng), sigma=1.5), call(thumbnails(rng, "FHWC"), sigma=0.8, window_size=5)],
@@ -124,5 +139,6 @@ HINTS = {
             COLOR_IMAGE,
             Known("rounds to float16 on the way", lambda op, image: image.dtype == np.float16, "value"),
         ],
+        peers={"OpenCV": _laplacian_in_opencv},
     ),
 }

@@ -4,7 +4,7 @@ from opdex import dynamic, types
 
 from ..data import photos, thumbnails, volumes
 from ..hint import Hint, Known, Tolerance, call, meaningless
-from .images import FILTERS, RESAMPLED, UNSIZED_FLIP, WARPED
+from .images import FILTERS, RESAMPLED, UNSIZED_FLIP, WARPED, is_plain
 
 ROUNDED = Tolerance(levels=1, relative=1e-5)
 COARSE_POINTS = Known("round it to a 32nd of a pixel", lambda op, image, *others: image.dtype == np.int16, "value")
@@ -102,9 +102,17 @@ def _remap_in_opencv(op, image, mapx, mapy):
 def _perspective_in_opencv(op, image, *matrices):
     import cv2
 
-    if op.input_layout == "HWC" and not matrices and op.size is None and image.dtype == np.uint8:
+    if is_plain(op, image) and not matrices and op.size is None:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpPerspective(image, np.reshape(op.matrix, (3, 3)), image.shape[1::-1], flags=flags)
+
+
+def _paste_in_opencv(op, image):
+    import cv2
+
+    if is_plain(op, image):
+        rows, columns = (int(extent * (op.ratio - 1) / 2) for extent in image.shape[:2])
+        return cv2.copyMakeBorder(image, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=op.fill_value)
 
 
 def _fits_some_axes(op, data):
@@ -203,6 +211,7 @@ HINTS = {
         calls=lambda rng: [call(thumbnails(rng), ratio=1.7, fill_value=[1, 2, 3], paste_x=0.3)],
         timed=lambda rng: [call(photos(), ratio=1.5, fill_value=fill) for fill in ([124, 116, 104], [0, 0, 0])],
         known=[meaningless("'fill_value' has")],
+        peers={"OpenCV": _paste_in_opencv},
     ),
     "transforms.combine": Hint(
         calls=lambda rng: [

@@ -35,24 +35,62 @@ def _flips_an_unsized_axis(op, image):
 UNSIZED_FLIP = Known("A backward region flips an axis", _flips_an_unsized_axis, "value")
 
 
-def _is_plain(op, image):
-    return op.input_layout == "HWC" and op.dtype is None and op.interp_type == types.INTERP_LINEAR
+def is_plain(op, image):
+    """Tell whether OpenCV takes the image, and the result has its dtype."""
+    return op.input_layout == "HWC" and image.dtype in (np.uint8, np.float32) and getattr(op, "dtype", None) is None
 
 
-def _warp_in_opencv(op, image, *matrices):
+def _warp_in_opencv(op, image, matrix, size, is_inverse=True):
     import cv2
 
-    if _is_plain(op, image) and not matrices and op.size is None:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP * op.inverse_map
-        border = cv2.BORDER_REPLICATE if op.fill_value is None else cv2.BORDER_CONSTANT
-        return cv2.warpAffine(image, np.reshape(op.matrix, (2, 3)), image.shape[1::-1], flags=flags, borderMode=border)
+    flags = op.interp_type.value | cv2.WARP_INVERSE_MAP * is_inverse
+    border = cv2.BORDER_REPLICATE if op.fill_value is None else cv2.BORDER_CONSTANT
+    return cv2.warpAffine(image, matrix, size, flags=flags, borderMode=border)
+
+
+def _warp_affine_in_opencv(op, image, *matrices):
+    if is_plain(op, image) and not matrices and op.size is None:
+        return _warp_in_opencv(op, image, np.reshape(op.matrix, (2, 3)), image.shape[1::-1], op.inverse_map)
+
+
+def _rotate_in_opencv(op, image):
+    import cv2
+
+    if is_plain(op, image) and op.size is None and not op.keep_size:
+        extents = np.array(image.shape[1::-1])
+        matrix = cv2.getRotationMatrix2D((extents - 1) / 2, float(op.angle), 1)
+        size = np.ceil(np.abs(matrix[:, :2]) @ extents)
+        matrix[:, 2] += (size - extents) / 2
+        return _warp_in_opencv(op, image, matrix, size.astype(int), False)
+
+
+def _plain_size(op, image):
+    if is_plain(op, image) and op.size is not None and op.roi_start is None:
+        return int(op.size[0]), int(op.size[-1])
 
 
 def _resize_in_opencv(op, image):
     import cv2
 
-    if _is_plain(op, image) and not op.antialias:
-        return cv2.resize(image, (int(op.size[-1]), int(op.size[0])))
+    if (size := _plain_size(op, image)) and op.interp_type.value <= cv2.INTER_CUBIC:
+        # Its other filters do not antialias.
+        is_widened = op.antialias and op.interp_type != types.INTERP_NN and size[0] < len(image)
+        return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA if is_widened else op.interp_type.value)
+
+
+def _resize_in_torch(op, image):
+    import torch
+
+    if (size := _plain_size(op, image)) and op.interp_type == types.INTERP_LINEAR:
+        planes = torch.from_numpy(image).permute(2, 0, 1)[None]
+        return torch.nn.functional.interpolate(planes, size, mode="bilinear", antialias=op.antialias)
+
+
+def _crop_in_numpy(op, image):
+    if op.input_layout == "HWC" and op.crop is not None:
+        height, width = map(int, op.crop)
+        top, left = (image.shape[0] - height) // 2, (image.shape[1] - width) // 2
+        return image[top : top + height, left : left + width].copy()
 
 
 def _crops(rng):
@@ -70,6 +108,7 @@ HINTS = {
     "crop": Hint(
         calls=_crops,
         timed=lambda rng: [call(photos(), crop=[224, 224])],
+        peers={"NumPy": _crop_in_numpy},
         known=[
             Known(
                 "round ``fill_values`` for an integer type", lambda op, image: np.mod(op.fill_values, 1).any(), "value"
@@ -107,7 +146,7 @@ HINTS = {
         ],
         tolerance=RESAMPLED,
         known=[*FILTERS, UNSIZED_FLIP],
-        peers={"OpenCV": _resize_in_opencv},
+        peers={"OpenCV": _resize_in_opencv, "torch": _resize_in_torch},
     ),
     "rotate": Hint(
         calls=lambda rng: [
@@ -122,6 +161,7 @@ HINTS = {
         ],
         tolerance=WARPED,
         known=[FRACTIONAL_SIZE],
+        peers={"OpenCV": _rotate_in_opencv},
     ),
     "warp_affine": Hint(
         calls=lambda rng: [
@@ -133,6 +173,6 @@ HINTS = {
         timed=lambda rng: [call(photos(), matrix=SHEAR)],
         tolerance=WARPED,
         known=[FRACTIONAL_SIZE],
-        peers={"OpenCV": _warp_in_opencv},
+        peers={"OpenCV": _warp_affine_in_opencv},
     ),
 }

@@ -18,5 +18,7 @@ def test_the_code_for_machines_without_avx2_passes_too():
         "-p",
         "no:cacheprovider",
     ]
-    result = subprocess.run(command, cwd=ROOT, env=os.environ | {"OPDEX_PORTABLE": "1"}, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=ROOT, env=os.environ | {"OPDEX_VECTOR_BITS": "128"}, capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stdout

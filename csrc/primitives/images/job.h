@@ -2,11 +2,14 @@
 #pragma once
 
 #include <opdex/args/params-Affine.h>
+#include <opdex/args/params-ImageAxis.h>
 #include <opdex/args/params-Matrix.h>
 
 namespace opdex::images {
 
-enum { kFrames, kDepth, kHeight, kWidth, kChannels, kAxes };
+using params::ImageAxis;
+constexpr int kFrames = int(ImageAxis::F), kDepth = int(ImageAxis::D), kHeight = int(ImageAxis::H),
+              kWidth = int(ImageAxis::W), kChannels = int(ImageAxis::C), kAxes = params::kImageAxisLimit;
 
 // Pixels in any layout. An axis that the layout lacks has extent 1. Strides count elements, and may be negative.
 struct View {

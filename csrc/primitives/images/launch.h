@@ -18,13 +18,12 @@ using params::Unit;
 // A stripe has at least about this many pixels, so that threads can share one large image.
 constexpr int64 kStripePixels = 1 << 18;
 
-View view_of(const Batch& batch, int64 sample, const int32* positions) {
-  View view{reinterpret_cast<int64>(batch.data(sample)), {1, 1, 1, 1, 1}, {0, 0, 0, 0, 1}};
-  const int64* shape = batch.shape(sample);
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (positions[axis] < 0) continue;
-    view.extent[axis] = shape[positions[axis]], view.stride[axis] = 1;
-    for (int later = positions[axis] + 1; later < batch.ndim(); ++later) view.stride[axis] *= shape[later];
+View view_of(const Batch& batch, int64 sample, const ImageAxis* axes) {
+  View view{reinterpret_cast<int64>(batch.data(sample))};
+  std::fill_n(view.extent, kAxes, 1), view.stride[kChannels] = 1;
+  for (int place = 0; place < batch.ndim(); ++place) {
+    view.extent[int(axes[place])] = batch.shape(sample)[place];
+    view.stride[int(axes[place])] = batch.stride(sample, place);
   }
   return view;
 }
@@ -43,10 +42,9 @@ class Jobs {
     jobs_.reserve(output.size());
     for (int64 sample = 0; sample < output.size(); ++sample) {
       Job job{view_of(source, sample % source.size(), arrangement.source), view_of(output, sample, arrangement.target)};
+      for (int place = 0; stretches.size() && place < source.ndim(); ++place)
+        cut(job, int(arrangement.source[place]), stretches[sample * source.ndim() + place]);
       for (int axis = 0; axis < kAxes; ++axis) {
-        if (stretches.size() && arrangement.source[axis] >= 0) {
-          cut(job, axis, stretches[sample * source.ndim() + arrangement.source[axis]]);
-        }
         if (arrangement.is_per_pixel || axis == kChannels) {
           job.target.extent[axis] = lesser(job.target.extent[axis], job.source.extent[axis]);
         }

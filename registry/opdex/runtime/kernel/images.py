@@ -24,7 +24,6 @@ from .structs import Member, Struct, Table
 
 PIXEL_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32")
 _PIXEL_DTYPES = frozenset(map(np.dtype, PIXEL_TYPES))
-_LETTERS = "FDHWC"
 _ROWS_PER_BLOCK = 8
 
 
@@ -36,11 +35,21 @@ class Unit(enum.IntEnum):
     batch = 2
 
 
+class ImageAxis(enum.IntEnum):
+    """The axes of an image, by their letters in a layout."""
+
+    F = 0
+    D = 1
+    H = 2
+    W = 3
+    C = 4
+
+
 class Arrangement(Struct):
     """How an image kernel finds the pixels of its source and its output."""
 
-    source = Member("Where F, D, H, W and C are among the source's axes, or -1.", np.int32, (5,))
-    target = Member("The same for the output.", np.int32, (5,))
+    source = Member("What each of the source's axes is.", ImageAxis, (len(ImageAxis),))
+    target = Member("The same for the output.", ImageAxis, (len(ImageAxis),))
     unit = Member("What a row of the other tables is for.", Unit)
     is_per_pixel = Member("Only as much of the output is written as the source covers.", np.bool_)
 
@@ -100,9 +109,11 @@ class ImagePlan(Plan):
 @functools.cache
 def _arrangement(source: str, target: str, along: str, unit: Unit) -> Table:
     # The kernels filter along the height, so the depth takes its place.
-    letters = "FHDWC" if along == "DW" else _LETTERS
-    positions = [[layout.find(letter) for letter in letters] for layout in (source, target)]
-    return Arrangement.table(source=positions[0], target=positions[1], unit=unit, is_per_pixel=not along)
+    swapped = str.maketrans("DH", "HD") if along == "DW" else {}
+    table = Arrangement.table(unit=unit, is_per_pixel=not along)
+    for side, layout in (("source", source), ("target", target)):
+        table[side][0, : len(layout)] = [ImageAxis[letter] for letter in layout.translate(swapped)]
+    return table
 
 
 def _is_view(move: Move) -> bool:
@@ -130,7 +141,9 @@ def channel_counts(images: Plan) -> Int64s:
 def checked_pixel_type(images: Plan, dtype: DType | None) -> DType:
     """Refuse what the image kernels cannot take, and return the output's type."""
     layout, dtype = images.layout, images.dtype if dtype is None else dtype
-    if not ("H" in layout and layout.endswith(("W", "WC")) and len(set(layout) & set(_LETTERS)) == images.ndim):
+    if not (
+        "H" in layout and layout.endswith(("W", "WC")) and len(ImageAxis.__members__.keys() & layout) == images.ndim
+    ):
         raise ValueError(f"an image needs a layout of F, D, H, W and C that ends in W or WC, not {layout!r}.")
     for one in (images.dtype, dtype):
         if one not in _PIXEL_DTYPES:
@@ -145,30 +158,27 @@ def count_rows(images: Plan, by_frame: bool) -> int:
 Images = TypeVar("Images", bound=ImagePlan)
 
 
-def _passed_on(plan: ImagePlan, is_touched: Mask) -> Mask | None:
-    """Return which of the touched axes the source must take care of, or None if the plan's tables run along one."""
-    touched = {plan.order[axis] for axis in np.flatnonzero(is_touched.any(axis=0))}
-    if "C" in touched or (plan.by_frame and touched):
-        return None
-    return np.array([[letter in touched and letter not in plan.along for letter in plan.source.layout]])
+def _passed_on(plan: ImagePlan, is_touched: Mask) -> str | None:
+    """Return the touched axes that the source must take care of, or None if the plan's tables run along one."""
+    own = "" if plan.by_frame else plan.along
+    touched = "".join(one for axis, one in enumerate(plan.order) if one not in own and any_of(is_touched[:, axis]))
+    return None if "C" in touched or (plan.by_frame and touched) else touched
 
 
 def narrowed_source(plan: Images, starts: Int64s, shapes: Int64s) -> Images | None:
     """Return a plan of a box's shapes, whose source is cut to that box on all axes but those of `along`."""
-    is_passed = _passed_on(plan, shapes != plan.shapes)
-    if is_passed is None:
-        return None
-    source = plan.source
-    if any_of(is_passed):
-        extents = np.where(is_passed, plan.in_source_order(shapes), source.shapes)
-        source = window(source, plan.in_source_order(starts) * is_passed, extents)
-    return plan.replace(shapes=shapes, source=source)
+    passed = _passed_on(plan, shapes != plan.shapes)
+    if not passed:
+        return None if passed is None else plan.replace(shapes=shapes)
+    is_passed = np.array([letter in passed for letter in plan.source.layout])
+    extents = np.where(is_passed, plan.in_source_order(shapes), plan.source.shapes)
+    return plan.replace(shapes=shapes, source=window(plan.source, plan.in_source_order(starts) * is_passed, extents))
 
 
 def flipped_source(plan: Images, is_reversed: Mask) -> Images | None:
     """Return a plan whose source is mirrored on all axes but those of `along`."""
-    is_passed = _passed_on(plan, is_reversed)
-    if is_passed is None:
-        return None
-    flags = plan.in_source_order(is_reversed) & is_passed
-    return plan.replace(source=flip(plan.source, flags)) if any_of(flags) else plan
+    passed = _passed_on(plan, is_reversed)
+    if not passed:
+        return None if passed is None else plan
+    flags = plan.in_source_order(is_reversed) & [letter in passed for letter in plan.source.layout]
+    return plan.replace(source=flip(plan.source, flags))

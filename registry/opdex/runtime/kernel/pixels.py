@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from ..data.batch import Batch, Int64s
 from ..data.memory import Mask
+from .checks import any_of
 from .images import (
     ImageKernel,
     ImagePlan,
@@ -69,7 +70,8 @@ def normalize_channels(
     Each has a value for each channel or one for all, in a row for each sample or one for all.
     """
     checked_pixel_type(images, dtype)
-    rows = len(images.shapes) if any(np.ndim(one) > 1 and np.shape(one)[0] > 1 for one in (mean, gain, shift)) else 1
+    mean, gain, shift = np.asarray(mean), np.asarray(gain), np.asarray(shift)
+    rows = len(images.shapes) if any(one.ndim > 1 and len(one) > 1 for one in (mean, gain, shift)) else 1
     affine = Affine.table((rows, channel_counts(images).max()), mean=mean, gain=gain, shift=shift)
     return with_affine(images, affine, dtype)
 
@@ -131,7 +133,7 @@ def _pad_while_storing(
     plan: Normalizing, starts: Int64s, shapes: Int64s, outside: Outside = ZEROS, dtype: DType | None = None
 ) -> Plan:
     """Padding of one value needs no pass: the output is filled beforehand, and the pixels go to their place in it."""
-    is_padded = (shapes > plan.shapes).any() and (starts <= 0).all() and (starts + shapes >= plan.shapes).all()
+    is_padded = any_of(shapes > plan.shapes) and (starts <= 0).all() and (starts + shapes >= plan.shapes).all()
     fill = _only_fill(plan, starts, shapes, outside) if is_padded and (dtype is None or dtype == plan.dtype) else None
     if fill is None:
         return window.dispatch(Plan)(plan, starts, shapes, outside, dtype)

@@ -204,13 +204,16 @@ def _from_shrunk_source(plan: Resample) -> Resample:
 def _reading_least(plan: Resample) -> Resample:
     """Return the plan with its source cut to the pixels that it reads."""
     axes = plan.axes.copy()
-    first, extents, reach = axes["first"], axes["extent"], axes["radius"] + 1
-    edges = axes["start"] + axes["step"] * np.array([first, first + axes["count"]])
-    axes["held_from"] = np.maximum(np.minimum(edges.min(axis=0) - reach, extents - 1), 0)
-    ends = np.minimum(np.maximum(np.ceil(edges.max(axis=0) + reach), 1), extents)
-    starts, shapes = np.zeros_like(plan.shapes), plan.source.shapes.copy()
-    columns = [plan.source.layout.index(letter) for letter in plan.along]
-    starts[:, columns], shapes[:, columns] = axes["held_from"], ends - axes["held_from"]
+    step, extents, reach = axes["step"], axes["extent"], axes["radius"] + 1
+    near = axes["start"] + step * axes["first"]
+    far = near + step * axes["count"]
+    axes["held_from"] = np.maximum(np.minimum(np.minimum(near, far) - reach, extents - 1), 0)
+    ends = np.minimum(np.maximum(np.ceil(np.maximum(near, far) + reach), 1), extents)
+    starts, shapes = np.zeros(plan.shapes.shape, np.int64), plan.source.shapes.copy()
+    for axis, letter in enumerate(plan.along):
+        column = plan.source.layout.index(letter)
+        starts[:, column], shapes[:, column] = axes["held_from"][:, axis], ends[:, axis]
+    shapes -= starts
     return plan.replace(source=window(plan.source, starts, shapes), axes=axes)
 
 

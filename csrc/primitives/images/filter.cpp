@@ -24,10 +24,10 @@ struct Tap {
   float weight;
 };
 
-void add_weighted(const Tap* taps, int64 count, int64 length, float* sums) {
+template <int kParts>
+void add_in_parts(const Tap* taps, int64 count, int64 length, float* sums) {
   vectorized([=](auto lanes) {
     using Floats = Vector<float, lanes()>;
-    constexpr int kParts = 8;
     for (int64 next = 0; next < length; next += kParts * lanes) {
       const int64 at = block_start(next, kParts * lanes, length);
       Floats parts[kParts];
@@ -39,6 +39,10 @@ void add_weighted(const Tap* taps, int64 count, int64 length, float* sums) {
       for (int part = 0; part < kParts; ++part) store(sums + at + lanes * part, parts[part]);
     }
   });
+}
+
+void add_weighted(const Tap* taps, int64 count, int64 length, float* sums) {
+  (length > 4 * widest_lanes() ? add_in_parts<8> : add_in_parts<2>)(taps, count, length, sums);
 }
 
 // A box, for a vector of pixels side by side. `step` leads to the next pixel.
@@ -200,6 +204,8 @@ class Sweep {
     for (int64 x = 0; x < width; ++x) columns_[x] = source_index(first + x, limit, box_.border);
     inside_begin_ = std::clamp<int64>(-first, 0, width),
     inside_end_ = std::clamp<int64>(limit - first, inside_begin_, width);
+    // A short row is picked whole.
+    if (width <= 16 && box_.border != Border::constant) inside_begin_ = inside_end_ = width;
   }
 
   // The place is counted from the box of the first output pixel.
@@ -242,6 +248,7 @@ class Sweep {
   const int64 piece_, pitch_;
   const Scratch<T> held_;
   const Scratch<char> staged_;
+  // The source of each column of the piece, and which of them are one run inside the image.
   std::vector<int32> columns_;
   int64 inside_begin_, inside_end_;
 };

@@ -27,7 +27,7 @@ struct Stripe {
 // `affine` has an item for each channel, or is null.
 void convert_rows(const Stripe& stripe, const Affine* affine);
 // With `through_uint8`, values are rounded as if they were stored before they are normalized.
-void resample_rows(const Stripe& stripe, const Axis& down, const Axis& across, const Affine* affine,
+void resample_rows(const Stripe& stripe, const Axis& vertical, const Axis& across, const Affine* affine,
                    bool through_uint8);
 void filter_rows(const Stripe& stripe, const Neighborhood& box, const Samples& weights, const Samples& fills);
 void mix_rows(const Stripe& stripe, const Matrix& matrix);

@@ -10,9 +10,9 @@ constexpr int64 kAhead = 4096;
 template <int kOut, class In, class Out>
 void mix(const In* source, bool is_mirrored, int64 width, const Matrix matrix, Out* target) {
   vectorized([=](auto lanes) {
-    for (int64 next = 0; next < width; next += lanes) {
-      const int64 x = lesser(next, width - lanes);
-      Vector<float, lanes()> colors[3], mixed[kOut];
+    using Floats = Vector<float, lanes()>;
+    each_overlapping(width, lanes, [&](int64 x) {
+      Floats colors[3], mixed[kOut];
       for (int at = 0; at < 3 * lanes; at += 64 / sizeof(In))
         __builtin_prefetch(source + 3 * x + at + kAhead / sizeof(In));
       for (int at = 0; at < kOut * lanes; at += 64 / sizeof(Out))
@@ -21,7 +21,7 @@ void mix(const In* source, bool is_mirrored, int64 width, const Matrix matrix, O
       for (int channel = 0; channel < kOut; ++channel)
         mixed[channel] = applied(matrix, channel, colors[0], colors[1], colors[2]);
       store_colors(target + kOut * x, mixed);
-    }
+    });
   });
 }
 

@@ -210,89 +210,122 @@ void pick_rows(const Stripe& stripe, const Taps& rows, const std::vector<int32>&
   }
 }
 
+// Filters down the columns that the filter across will read.
+class Down {
+ public:
+  // Where that filter skips most columns, the others are first copied side by side, and `columns` counts among those.
+  Down(const Stripe& stripe, const Taps& rows, Taps& columns, bool is_sparse)
+      : together(order_of(stripe.job.source).pixel_step),
+        step(is_sparse ? together : stripe.job.source.stride[kWidth]),
+        stripe_(stripe),
+        rows_(rows),
+        picked_(is_sparse ? columns.gather() : std::vector<int32>()),
+        staged_(rows.room * picked_.size() * together * size_of(stripe.source_type)) {
+    int64 left = columns.spans[0].first, right = 0;
+    for (const Span& span : columns.spans)
+      left = lesser<int64>(left, span.first), right = greater<int64>(right, span.first + span.count);
+    lowest = step < 0 ? right - 1 : left, length = (right - left) * together;
+    with_pixel_type(stripe.source_type, [&](auto zero) { filter_ = filter_down<decltype(zero)>; });
+  }
+
+  // Makes `length` sums for a row of the target.
+  void operator()(int64 row, int64 channel, float* sums) const {
+    const View& source = stripe_.job.source;
+    const int64 place = row - stripe_.begin, size = size_of(stripe_.source_type), stride = source.stride[kHeight];
+    const auto [first, count] = rows_.spans[place];
+    if (picked_.empty()) {
+      return filter_(stripe_.source_row(first, channel) + lowest * step * size, stride, rows_.ahead(place) * stride,
+                     rows_.weights(place), count, length, sums);
+    }
+    for (int tap = 0; tap < count; ++tap) {
+      pick_pixels(stripe_.source_row(first + tap, channel), source.stride[kWidth] * size, picked_.data(),
+                  picked_.size(), together * size, &staged_[tap * length * size], together * size,
+                  rows_.ahead(place) * stride * size);
+    }
+    filter_(staged_.get(), length, 0, rows_.weights(place), count, length, sums);
+  }
+
+  // Channels that lie side by side are filtered in one go, and others one by one.
+  const int64 together;
+  // The sums start with the pixel `lowest`, and `step` leads to the next. A mirrored row stays as it lies in memory.
+  const int64 step;
+  int64 lowest, length;
+
+ private:
+  const Stripe& stripe_;
+  const Taps& rows_;
+  const std::vector<int32> picked_;
+  const Scratch<char> staged_;
+  decltype(&filter_down<float>) filter_ = nullptr;
+};
+
+void blur_rows(const Stripe& stripe, const Down& down, const Taps& columns, const RowWriter& writer) {
+  const Scratch<float> sums(down.length), filtered(writer.length);
+  for (int64 row = stripe.begin; row < stripe.end; ++row) {
+    writer.prefetch(row + 1);
+    for (int64 channel = 0; channel < stripe.job.source.extent[kChannels]; channel += down.together) {
+      down(row, channel, sums.get());
+      blur_across(sums.get(), down.together, columns, down.lowest, &filtered[channel * writer.order.channel_step]);
+    }
+    writer.write(row, filtered.get());
+  }
+}
+
+// With `is_plain`, the target's rows are runs of memory that get the values as they are.
+void filter_bands(const Stripe& stripe, const Down& down, const Taps& columns, const RowWriter& writer, bool is_plain) {
+  const int64 lanes = widest_lanes(), area = lanes * lanes;
+  const int64 squares = ceil_div(down.length, lanes), out_squares = ceil_div(writer.length, lanes);
+  // An odd number of squares keeps the rows of a band from competing for the same cache lines.
+  const int64 pitch = (greater(squares, out_squares) | 1) * lanes;
+  const Scratch<float> band(pitch * lanes), turned(squares * area), filtered(out_squares * area);
+
+  for (int64 top = stripe.begin; top < stripe.end; top += lanes) {
+    const int64 height = lesser(lanes, stripe.end - top);
+    // The lanes of rows that do not exist are computed too, and would be slow on subnormal numbers.
+    std::fill(band.get() + height * pitch, band.get() + lanes * pitch, 0);
+    for (int64 channel = 0; channel < stripe.job.source.extent[kChannels]; channel += down.together) {
+      for (int64 row = 0; row < height; ++row) {
+        if (channel == 0) writer.prefetch(top + row);
+        down(top + row, channel, &band[row * pitch]);
+      }
+      transpose(band.get(), pitch, lanes, turned.get(), lanes, area, squares);
+      filter_across(turned.get(), down.together, down.step, columns, down.lowest, writer.order,
+                    &filtered[channel * writer.order.channel_step * lanes]);
+    }
+    if (is_plain && stripe.target_type == DType::float32 && height == lanes && writer.length >= lanes) {
+      float* const target = reinterpret_cast<float*>(stripe.target_row(top, 0));
+      const int64 stride = stripe.job.target.stride[kHeight], last = writer.length - lanes;
+      transpose(filtered.get(), lanes, area, target, stride, lanes, out_squares - 1);
+      transpose(&filtered[last * lanes], lanes, area, target + last, stride, lanes, 1);
+    } else if (is_plain && stripe.target_type == DType::uint8) {
+      pack_bytes(filtered.get(), ceil_div(writer.length, 4));
+      transpose(filtered.get(), lanes, area, band.get(), pitch, lanes, ceil_div(out_squares, 4));
+      for (int64 row = 0; row < height; ++row)
+        std::memcpy(stripe.target_row(top + row, 0), &band[row * pitch], writer.length);
+    } else {
+      transpose(filtered.get(), lanes, area, band.get(), pitch, lanes, out_squares);
+      for (int64 row = 0; row < height; ++row) writer.write(top + row, &band[row * pitch]);
+    }
+  }
+}
+
 }  // namespace
 
-void resample_rows(const Stripe& stripe, const Axis& down, const Axis& across, const Affine* affine,
+void resample_rows(const Stripe& stripe, const Axis& vertical, const Axis& across, const Affine* affine,
                    bool through_uint8) {
-  const View& source = stripe.job.source;
-  Taps rows(down, stripe.begin, stripe.end), columns(across, 0, across.count);
-  const bool is_nearest = down.filter == Filter::nearest && across.filter == Filter::nearest;
+  const View& target = stripe.job.target;
+  Taps rows(vertical, stripe.begin, stripe.end), columns(across, 0, across.count);
+  const bool is_nearest = vertical.filter == Filter::nearest && across.filter == Filter::nearest;
   if (is_nearest && !affine && stripe.source_type == stripe.target_type)
     return pick_rows(stripe, rows, columns.gather());
 
-  // Where the filter skips most columns, the others are first copied side by side.
-  const std::vector<int32> picked =
-      std::abs(across.step) > 4 * greater(2 * across.radius, 1.0) ? columns.gather() : std::vector<int32>();
-  int64 left = source.extent[kWidth], right = 0;
-  for (const Span& span : columns.spans) {
-    left = lesser<int64>(left, span.first), right = greater<int64>(right, span.first + span.count);
-  }
-
-  decltype(&filter_down<float>) filter = nullptr;
-  with_pixel_type(stripe.source_type, [&](auto zero) { filter = filter_down<decltype(zero)>; });
-
+  const Down down(stripe, rows, columns, std::abs(across.step) > 4 * greater(2 * across.radius, 1.0));
   const RowWriter writer(stripe, affine, through_uint8);
-  // Channels that lie side by side are filtered in one go, and others one by one.
-  const int64 together = order_of(source).pixel_step, length = (right - left) * together, lanes = widest_lanes();
-  const int64 squares = ceil_div(length, lanes), out_squares = ceil_div(writer.length, lanes), area = lanes * lanes;
-  // A mirrored row is filtered down as it lies in memory, and then read backwards.
-  const int64 step = picked.empty() ? source.stride[kWidth] : together, lowest = step < 0 ? right - 1 : left;
-  // An odd number of squares keeps the rows of a band from competing for the same cache lines.
-  const int64 pitch = (greater(squares, out_squares) | 1) * lanes, size = size_of(stripe.source_type);
-  const Scratch<float> band(pitch * lanes), turned(squares * area), filtered(out_squares * area);
-  const Scratch<char> staged(picked.empty() ? 0 : rows.room * length * size);
-  // The lanes of rows that do not exist are computed too, and would be slow on subnormal numbers.
-  if (stripe.end - stripe.begin < lanes) std::fill_n(band.get(), pitch * lanes, 0);
-
-  const auto filter_row = [&](int64 place, int64 channel, float* sums) {
-    const Span span = rows.spans[place];
-    const int64 ahead = rows.ahead(place) * source.stride[kHeight];
-    if (picked.empty()) {
-      return filter(stripe.source_row(span.first, channel) + lowest * step * size, source.stride[kHeight], ahead,
-                    rows.weights(place), span.count, length, sums);
-    }
-    for (int tap = 0; tap < span.count; ++tap) {
-      pick_pixels(stripe.source_row(span.first + tap, channel), source.stride[kWidth] * size, picked.data(),
-                  picked.size(), together * size, &staged[tap * length * size], together * size, ahead * size);
-    }
-    filter(staged.get(), length, 0, rows.weights(place), span.count, length, sums);
-  };
-  if (step == together && writer.order.pixel_step == together &&
-      8 * (columns.alike_end - columns.alike_begin) > 7 * across.count) {
-    for (int64 row = stripe.begin; row < stripe.end; ++row) {
-      writer.prefetch(row + 1);
-      for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
-        filter_row(row - stripe.begin, channel, band.get());
-        blur_across(band.get(), together, columns, left, &filtered[channel * writer.order.channel_step]);
-      }
-      writer.write(row, filtered.get());
-    }
-    return;
-  }
-  const bool is_packed = !affine && stripe.target_type == DType::uint8 &&
-                         stripe.job.target.stride[kWidth] == source.extent[kChannels] &&
-                         writer.order.pixel_step == source.extent[kChannels];
-  for (int64 top = stripe.begin; top < stripe.end; top += lanes) {
-    const int64 height = lesser(lanes, stripe.end - top);
-    for (int64 channel = 0; channel < source.extent[kChannels]; channel += together) {
-      for (int64 row = 0; row < height; ++row) {
-        if (channel == 0) writer.prefetch(top + row);
-        filter_row(top - stripe.begin + row, channel, &band[row * pitch]);
-      }
-      transpose(band.get(), pitch, lanes, turned.get(), lanes, area, squares);
-      filter_across(&turned[(left - lowest) * step * lanes], together, step, columns, left, writer.order,
-                    &filtered[channel * writer.order.channel_step * lanes]);
-    }
-    if (is_packed) pack_bytes(filtered.get(), ceil_div(writer.length, 4));
-    transpose(filtered.get(), lanes, area, band.get(), pitch, lanes,
-              is_packed ? ceil_div(out_squares, 4) : out_squares);
-    for (int64 row = 0; row < height; ++row) {
-      if (is_packed)
-        std::memcpy(stripe.target_row(top + row, 0), &band[row * pitch], writer.length);
-      else
-        writer.write(top + row, &band[row * pitch]);
-    }
-  }
+  const int64 step = writer.order.pixel_step, alike = columns.alike_end - columns.alike_begin;
+  if (down.step == down.together && step == down.together && 8 * alike > 7 * across.count)
+    return blur_rows(stripe, down, columns, writer);
+  filter_bands(stripe, down, columns, writer,
+               !affine && step == target.extent[kChannels] && step == target.stride[kWidth]);
 }
 
 }  // namespace opdex::images

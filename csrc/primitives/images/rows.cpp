@@ -14,12 +14,12 @@ void load_strided(const In* source, int64 stride, int64 count, float* values, in
 template <class In>
 void load_channels_apart(const In* source, bool is_mirrored, int64 width, float* values) {
   vectorized([=](auto lanes) {
-    for (int64 next = 0; next < width; next += lanes) {
-      const int64 x = lesser(next, width - lanes);
-      Vector<float, lanes()> colors[3];
+    using Floats = Vector<float, lanes()>;
+    each_overlapping(width, lanes, [=](int64 x) {
+      Floats colors[3];
       load_colors(source, is_mirrored, x, width, colors);
       for (int channel = 0; channel < 3; ++channel) store(values + channel * width + x, colors[channel]);
-    }
+    });
   });
 }
 
@@ -38,21 +38,22 @@ void normalize(const float* values, int64 count, bool through_uint8, float* out,
 }
 
 template <int kBytes>
-void pick_pixels_of(const char* from, int64 from_step, const int32* indices, int64 count, int64 bytes, char* to,
-                    int64 to_step, int64 ahead, const char* fill) {
+void pick_sized(const char* from, int64 from_step, const int32* indices, int64 count, int64 bytes, char* to,
+                int64 to_step, int64 ahead, const char* fill) {
   if (kBytes) bytes = kBytes;
-  // Testing eight indices at once spares most pixels a branch.
+  // Testing the signs of eight indices at once spares most pixels a branch.
+  const auto are_inside = [](const int32* eight) {
+    return !((load<uint64>(eight) | load<uint64>(eight + 2) | load<uint64>(eight + 4) | load<uint64>(eight + 6)) &
+             0x8000000080000000);
+  };
   for (int64 at = 0; at < count;) {
-    int32 any = at + 8 <= count ? 0 : -1;
-    for (int next = 0; at + 8 <= count && next < 8; ++next) any |= indices[at + next];
-    if (any >= 0) {
+    for (; at + 8 <= count && are_inside(indices + at); at += 8) {
 #pragma GCC unroll 8
-      for (int next = 0; next < 8; ++next, ++at, to += to_step) {
-        const char* const pixel = from + indices[at] * from_step;
-        if (next % (kBytes == 1 ? 4 : 2) == 0) __builtin_prefetch(pixel + ahead);
+      for (int next = 0; next < 8; ++next, to += to_step) {
+        const char* const pixel = from + indices[at + next] * from_step;
+        if (next % (bytes == 1 ? 8 : 2) == 0) __builtin_prefetch(pixel + ahead);
         std::memcpy(to, pixel, bytes);
       }
-      continue;
     }
     for (; at < count && indices[at] >= 0; ++at, to += to_step) std::memcpy(to, from + indices[at] * from_step, bytes);
     for (; at < count && indices[at] < 0; ++at, to += to_step) std::memcpy(to, fill, bytes);
@@ -63,13 +64,13 @@ void pick_pixels_of(const char* from, int64 from_step, const int32* indices, int
 
 void pick_pixels(const char* from, int64 from_step, const int32* indices, int64 count, int64 bytes, char* to,
                  int64 to_step, int64 ahead, const char* fill) {
-  const auto pick = bytes == 1    ? pick_pixels_of<1>
-                    : bytes == 2  ? pick_pixels_of<2>
-                    : bytes == 3  ? pick_pixels_of<3>
-                    : bytes == 4  ? pick_pixels_of<4>
-                    : bytes == 12 ? pick_pixels_of<12>
-                    : bytes == 16 ? pick_pixels_of<16>
-                                  : pick_pixels_of<0>;
+  const auto pick = bytes == 1    ? pick_sized<1>
+                    : bytes == 2  ? pick_sized<2>
+                    : bytes == 3  ? pick_sized<3>
+                    : bytes == 4  ? pick_sized<4>
+                    : bytes == 12 ? pick_sized<12>
+                    : bytes == 16 ? pick_sized<16>
+                                  : pick_sized<0>;
   pick(from, from_step, indices, count, bytes, to, to_step, ahead, fill);
 }
 

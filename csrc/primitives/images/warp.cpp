@@ -32,14 +32,13 @@ void find_nearest(const Line line, int32 width, int32 height, bool has_fill, int
     using Ints = Vector<int32, lanes()>;
     const Floats lowest = Floats{} + hidden(0.0f), right = Floats{} + std::nextafter(float(width), 0.0f),
                  bottom = Floats{} + std::nextafter(float(height), 0.0f);
-    for (int64 next = 0; next < line.width; next += lanes) {
-      const int64 at = lesser(next, line.width - lanes);
+    each_overlapping(line.width, lanes, [&](int64 at) {
       // Adding 0 turns -0 into 0, so that a point is inside if holding it there changes no bit.
       const Floats x = load<Floats>(line.x + at) + 0.0f, y = load<Floats>(line.y + at) + 0.0f;
       const Floats column = lesser(greater(lowest, x), right), row = lesser(greater(lowest, y), bottom);
       const Ints index = __builtin_convertvector(row, Ints) * width + __builtin_convertvector(column, Ints);
       store(indices + at, has_fill ? (((Ints(column) ^ Ints(x)) | (Ints(row) ^ Ints(y))) == 0 ? index : -1) : index);
-    }
+    });
   });
 }
 

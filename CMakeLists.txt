@@ -15,8 +15,9 @@ add_library(move OBJECT ${move_sources})
 set_target_properties(move PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 opdex_compile_kernels(move)
 
-# A seed draws the same numbers with and without fused multiply-add.
-set_source_files_properties(csrc/ops/random.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Neither a seed's draws nor a fused expression may depend on fused multiply-add.
+set_source_files_properties(csrc/ops/random.cpp csrc/primitives/pointwise/loops.cpp
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 # The sources in csrc/NAME become the module opdex._native.NAME.
 foreach(name core primitives codecs formats ops)

@@ -19,6 +19,14 @@ OPDEX_VECTORIZED double sum_of_squares(const T* values, int64 count) {
   return total;
 }
 
+// By how much the energy changes as values enter a window, and others may leave it.
+template <class T>
+OPDEX_VECTORIZED void list_changes(const T* entering, const T* leaving, int64 count, double* changes) {
+  for (int64 at = 0; at < count; ++at)
+    changes[at] =
+        double(entering[at]) * double(entering[at]) - (leaving ? double(leaving[at]) * double(leaving[at]) : 0);
+}
+
 // A signal in parts of one window each. A window's energy is its sum of squares.
 template <class T>
 struct Windows {
@@ -32,9 +40,12 @@ struct Windows {
     const int64 first = part * window, end = lesser(size, first + window);
     double energy = part ? sum_of_squares(signal + first - window, window) : 0;
     if ((energy + sum_of_squares(signal + first, end - first)) * (1 + 1e-9) < least) return;
-    const auto square = [&](int64 place) { return double(signal[place]) * double(signal[place]); };
-    for (int64 place = first; place < end; ++place) {
-      visit(place, energy += square(place) - (part ? square(place - window) : 0));
+    constexpr int64 kStep = kOnGpu ? 1 : 256;
+    for (int64 place = first; place < end; place += kStep) {
+      double changes[kStep];
+      const int64 count = lesser(kStep, end - place);
+      list_changes(signal + place, part ? signal + place - window : nullptr, count, changes);
+      for (int64 at = 0; at < count; ++at) visit(place + at, energy += changes[at]);
     }
   }
 

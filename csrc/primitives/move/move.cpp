@@ -56,14 +56,8 @@ class Mover {
     const MoveAxis& axis = axes_[number];
     if (number == first_row_axis_) return transpose(source, target);
     if (number == last_) return line(source, target, begin, end, fill);
-    // Long rows that are read backwards mislead the processor's own prefetching, so the next one is asked for.
-    const int64 row = (axes_[last_].extent - 1) * axes_[last_].source_stride;
-    const bool is_misleading = number + 1 == last_ && (row < 0) != (axis.source_stride < 0) && !move_.is_padded &&
-                               std::abs(row) > kPieceBytes / 8 && std::abs(row) <= std::abs(axis.source_stride);
     for (int64 place = begin; place < end; ++place) {
       const int64 index = source_index(axis.start + place, axis.limit, move_.border);
-      for (int64 byte = 0; is_misleading && byte < lesser(std::abs(row), kPieceBytes); byte += kCacheLine)
-        __builtin_prefetch(source + (index + 1) * axis.source_stride + (row < 0 ? -byte : byte));
       run(number + 1, source && index >= 0 ? source + index * axis.source_stride : nullptr,
           target + place * axis.target_stride, 0, axes_[number + 1].extent,
           number == move_.fill_axis ? place % move_.fill_count : fill);

@@ -5,6 +5,8 @@
 namespace opdex {
 namespace {
 
+constexpr int64 kPrefetchedBytes = 2048;
+
 // The shuffle that copies as many small items as fit in a vector. The target gets each item `times` times.
 struct Picks {
   int64 source_stride = 0, target_stride = 0, size = 0, times = 0;
@@ -46,10 +48,13 @@ int64 copy_by_picking(const char* source, int64 source_stride, char* target, int
       picks = picks_for(width, source_stride, target_stride, size, times);
     if (reach < picks.items) return 0;
     const auto bytes = load<Vector<int8, width>>(picks.bytes);
-    each_overlapping(reach, picks.items,
-                     [=, from = source - picks.first, read = picks.read, written = picks.written](int64 item) {
-                       copy_picked(from + item * source_stride, read, bytes, target + item * target_stride, written);
-                     });
+    const char* from = source - picks.first;
+    each_overlapping(reach, picks.items, [=, read = picks.read, written = picks.written](int64 item) {
+      // The processor's own prefetching follows neither masks nor rows that are read backwards.
+      __builtin_prefetch(source + item * std::abs(source_stride) + kPrefetchedBytes);
+      __builtin_prefetch(target + item * target_stride + kPrefetchedBytes, 1);
+      copy_picked(from + item * source_stride, read, bytes, target + item * target_stride, written);
+    });
     return reach;
   });
 }

@@ -38,16 +38,19 @@ OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Lin
       __builtin_prefetch(target + done + kPrefetchedFloats + line, 1);
     }
     for (const Link& link : links) {
-      const float* others = link.operand + (link.is_uniform ? 0 : done);
-      if (link.function == Function::multiply) {
-        OPDEX_EACH values[k] *= load<Values>(others + k * Lanes);
-      } else if (link.function == Function::add) {
-        OPDEX_EACH values[k] += load<Values>(others + k * Lanes);
-      } else if (link.function == Function::subtract) {
-        OPDEX_EACH values[k] -= load<Values>(others + k * Lanes);
-      } else {
-        OPDEX_EACH values[k] /= load<Values>(others + k * Lanes);
-      }
+      const auto apply = [&](auto other) {
+        if (link.function == Function::multiply) {
+          OPDEX_EACH values[k] *= other(k);
+        } else if (link.function == Function::add) {
+          OPDEX_EACH values[k] += other(k);
+        } else if (link.function == Function::subtract) {
+          OPDEX_EACH values[k] -= other(k);
+        } else {
+          OPDEX_EACH values[k] /= other(k);
+        }
+      };
+      link.is_uniform ? apply([&](int) { return load<Values>(link.operand); })
+                      : apply([&](int k) { return load<Values>(link.operand + done + k * Lanes); });
     }
     OPDEX_EACH store(target + done + k * Lanes, values[k]);
 #undef OPDEX_EACH
@@ -56,13 +59,14 @@ OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Lin
 }
 
 template <class T>
-OPDEX_VECTORIZED void select_each(const char* flags, const char* second, const char* third, char* target, int64 count) {
-  const T *chosen = reinterpret_cast<const T*>(second), *otherwise = reinterpret_cast<const T*>(third);
+void select_each(const char* flags, const char* second, const char* third, char* target, int64 count) {
+  vectorized([=](auto) {
 #pragma GCC ivdep
-  for (int64 index = 0; index < count; ++index) {
-    const T a = chosen[index], b = otherwise[index];
-    reinterpret_cast<T*>(target)[index] = flags[index] ? a : b;
-  }
+    for (int64 index = 0; index < count; ++index) {
+      const T a = reinterpret_cast<const T*>(second)[index], b = reinterpret_cast<const T*>(third)[index];
+      reinterpret_cast<T*>(target)[index] = flags[index] ? a : b;
+    }
+  });
 }
 
 struct Pair {
@@ -88,15 +92,20 @@ OPDEX_VECTORIZED bool has_zero_as(const T* values, int64 count) {
   return found;
 }
 
-template <class In, class Sum, bool Squares>
-void add_each(const char*, const char* second, const char*, char* target, int64 count) {
+template <class In, class Sum, Terms Kind>
+void add_each(const char*, const char* second, const char* third, char* target, int64 count) {
   vectorized([=](auto) {
-    const In* __restrict terms = reinterpret_cast<const In*>(second);
-    Sum* __restrict sums = reinterpret_cast<Sum*>(target);
-    for (int64 index = 0; index < count; ++index)
-      sums[index] += Squares ? Sum(terms[index]) * terms[index] : terms[index];
+#pragma GCC ivdep
+    for (int64 index = 0; index < count; ++index) {
+      Sum value = reinterpret_cast<const In*>(second)[index];
+      if (Kind == Terms::deviations) value -= reinterpret_cast<const Sum*>(third)[index];
+      reinterpret_cast<Sum*>(target)[index] += Kind == Terms::values ? value : value * value;
+    }
   });
 }
+
+template <class In, class Sum, Terms Kind>
+constexpr Adder kAdder{add_each<In, Sum, Kind>, dtype_of<Sum>()};
 
 }  // namespace
 
@@ -132,12 +141,13 @@ void apply_chain(const In* first, const std::vector<Link>& links, float* target,
 template void apply_chain(const float*, const std::vector<Link>&, float*, int64);
 template void apply_chain(const uint8*, const std::vector<Link>&, float*, int64);
 
-Adder widening_adder(DType terms, bool squares) {
-  if (terms == DType::uint8)
-    return {squares ? add_each<uint8, int32, true> : add_each<uint8, int32, false>, DType::int32};
-  if (terms == DType::int16 && !squares) return {add_each<int16, int32, false>, DType::int32};
-  if (terms != DType::float32) return {};
-  return {squares ? add_each<float, double, true> : add_each<float, double, false>, DType::float64};
+Adder widening_adder(DType dtype, Terms terms) {
+  constexpr Adder of_bytes[] = {kAdder<uint8, int32, Terms::values>, kAdder<uint8, int32, Terms::squares>,
+                                kAdder<uint8, double, Terms::deviations>};
+  constexpr Adder of_floats[] = {kAdder<float, double, Terms::values>, kAdder<float, double, Terms::squares>,
+                                 kAdder<float, double, Terms::deviations>};
+  if (dtype == DType::int16 && terms == Terms::values) return kAdder<int16, int32, Terms::values>;
+  return dtype == DType::uint8 ? of_bytes[int(terms)] : dtype == DType::float32 ? of_floats[int(terms)] : Adder{};
 }
 
 }  // namespace opdex

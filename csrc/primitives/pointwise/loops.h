@@ -50,7 +50,10 @@ struct Link {
 template <class In>
 void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count);
 
-// A loop that adds its second operand, or the squares of that, to a target of a wider type. Squaring is exact there.
+// What a sum adds up: its values, their squares, or their squared distances from a third operand.
+enum class Terms { values, squares, deviations };
+
+// A loop that makes terms of its second operand, and adds them to a target of a wider type.
 struct Adder {
   Loop loop = nullptr;
   DType sums;
@@ -60,6 +63,6 @@ struct Adder {
 constexpr int64 kMostIntegerTerms = 1 << 15;
 
 // Only the most common types have a loop.
-Adder widening_adder(DType terms, bool squares);
+Adder widening_adder(DType dtype, Terms terms);
 
 }  // namespace opdex

@@ -102,7 +102,11 @@ class Evaluator {
     find_chains();
     if (!last_.accumulates) return;
     widened_ = memory + program.size() * bytes, transposed_ = widened_ + bytes;
-    plan_accumulation();
+    values_ = centers_ = &steps_[last_.first], partial_ = values_->instruction.dtype;
+    if (is_sum) take_over_terms();
+    steps_.back().size = size_of(partial_);
+    if (partial_ != last_.dtype) steps_.back().convert = converter(partial_, last_.dtype);
+    fold_ = loop_of(last_.function, partial_), combine_ = loop_of(last_.function, last_.dtype);
   }
 
   // Evaluates one of `parts` parts of a walk.
@@ -152,47 +156,47 @@ class Evaluator {
     const char *result = memory, *source = nullptr;
     // How many elements of the result hold, and whether they have changed in this block.
     int64 valid = 0;
+    int uses = 0;
     bool is_new = true, is_contiguous = false, is_scalar = false, divides_integers = false;
     // Whether it is a link of a chain, and whether a later step does its work.
     bool is_link = false, is_continued = false;
   };
 
   void find_chains() {
-    std::vector<int> uses(steps_.size());
     for (Step& step : steps_) {
       const Instruction& own = step.instruction;
       if (own.function == Function::load) continue;
-      ++uses[own.first], ++uses[own.second], ++uses[own.third];
+      for (const int32 operand : {own.first, own.second, own.third}) ++steps_[operand].uses;
       step.is_link = own.dtype == DType::float32 && own.function >= Function::add && own.function <= Function::divide;
       step.is_link |= own.dtype == DType::float32 && own.function == Function::convert &&
                       steps_[own.first].instruction.dtype == DType::uint8;
     }
     for (const Step& step : steps_) {
       const int32 first = step.instruction.first;
-      if (step.is_link && steps_[first].is_link && uses[first] == 1) steps_[first].is_continued = true;
+      if (step.is_link && steps_[first].is_link && steps_[first].uses == 1) steps_[first].is_continued = true;
     }
   }
 
-  // The accumulating step takes over the widening of its terms, and their squaring, where it has a loop for that.
-  void plan_accumulation() {
-    Step& sums = steps_.back();
-    terms_ = &steps_[last_.first];
-    DType partial = terms_->instruction.dtype;
-    const bool squares =
-        terms_->instruction.function == Function::multiply && terms_->instruction.first == terms_->instruction.second;
-    Step& wide = squares ? steps_[terms_->instruction.first] : *terms_;
-    if (last_.function == Function::add && wide.instruction.function == Function::convert) {
-      Step& narrow = steps_[wide.instruction.first];
-      const Adder adder = widening_adder(narrow.instruction.dtype, squares);
-      if (adder.loop && (partial == DType::float64 || narrow.instruction.dtype == DType::uint8 ||
-                         (partial == DType::int64 && adder.sums == DType::int32))) {
-        terms_->is_continued = wide.is_continued = true;
-        terms_ = &narrow, sums.loop = adder.loop, partial = adder.sums;
-        if (partial == DType::int32) most_pending_ = kMostIntegerTerms;
-      }
-    }
-    sums.size = size_of(partial), sums.convert = partial == last_.dtype ? nullptr : converter(partial, last_.dtype);
-    fold_ = loop_of(last_.function, partial), combine_ = loop_of(last_.function, last_.dtype);
+  // A sum takes over the steps that widen its values and make terms of them, where it has a loop for that.
+  void take_over_terms() {
+    const auto operand_if = [&](bool condition, Step* step) {
+      return condition ? &steps_[step->instruction.first] : step;
+    };
+    const Instruction& term = values_->instruction;
+    const bool squares = term.function == Function::multiply && term.first == term.second;
+    Step* base = operand_if(squares, values_);
+    const bool has_centers = squares && base->instruction.function == Function::subtract;
+    Step* wide = operand_if(has_centers, base);
+    if (wide->instruction.function != Function::convert || (has_centers && wide->uses > 1)) return;
+    Step* narrow = &steps_[wide->instruction.first];
+    const Adder adder = widening_adder(narrow->instruction.dtype, Terms(squares + has_centers));
+    // A cast to an integer type may round or saturate.
+    const bool keeps_values = last_.dtype == DType::float64 ||
+                              (adder.sums == DType::int32 && (last_.dtype == DType::int64 || narrow->size == 1));
+    if (!adder.loop || !keeps_values) return;
+    values_->is_continued = base->is_continued = wide->is_continued = true;
+    values_ = narrow, centers_ = has_centers ? &steps_[base->instruction.second] : narrow;
+    steps_.back().loop = adder.loop, partial_ = adder.sums;
   }
 
   // Moves on by some blocks, which take `step` places of the split axis each.
@@ -246,7 +250,7 @@ class Evaluator {
         continue;
       }
       const Step &a = steps_[own.first], &b = steps_[own.second], &c = steps_[own.third];
-      if (own.accumulates) return accumulate(terms_->result, line_.back(), length, count);
+      if (own.accumulates) return accumulate(line_.back(), length, count);
       if (!(step.is_new = a.is_new || b.is_new || c.is_new || count > step.valid || &own == &last_)) continue;
       char* target = &own == &last_ ? line_.back() : step.memory;
       step.valid = count;
@@ -293,15 +297,16 @@ class Evaluator {
 
   // Blocks that go to the same place of the output are first combined with each other, element by element and in a
   // type that may be narrower than the output's.
-  void accumulate(const char* values, char* target, int64 length, int64 count) {
+  void accumulate(char* target, int64 length, int64 count) {
     Step& sums = steps_.back();
-    if (target != pending_ || count > sums.valid || (pending_terms_ += count) > most_pending_) {
+    const bool is_full = partial_ == DType::int32 && (pending_terms_ += count) > kMostIntegerTerms;
+    if (target != pending_ || count > sums.valid || is_full) {
       flush();
       pending_ = target, pending_length_ = length, pending_terms_ = sums.valid = count;
-      if (last_.function != Function::add) return void(std::memcpy(sums.memory, values, count * sums.size));
+      if (last_.function != Function::add) return void(std::memcpy(sums.memory, values_->result, count * sums.size));
       std::memset(sums.memory, 0, count * sums.size);
     }
-    sums.loop(sums.memory, values, nullptr, sums.memory, count);
+    sums.loop(sums.memory, values_->result, centers_->result, sums.memory, count);
   }
 
   void flush() {
@@ -346,10 +351,11 @@ class Evaluator {
   std::vector<char*> line_;
   std::vector<Link> links_;
   // For a reduction.
-  Step* terms_ = nullptr;
+  Step *values_ = nullptr, *centers_ = nullptr;
+  DType partial_;
   Loop fold_ = nullptr, combine_ = nullptr;
   char *pending_ = nullptr, *widened_ = nullptr, *transposed_ = nullptr;
-  int64 pending_length_ = 0, pending_terms_ = 0, most_pending_ = kHighest<int64>;
+  int64 pending_length_ = 0, pending_terms_ = 0;
   bool is_fill_ = false;
 };
 

@@ -157,7 +157,18 @@ void copy_items(const char* source, int64 source_stride, char* target, int64 tar
     copy_strided<piece>(source, source_stride, target, target_stride, count, size);
   };
   if (with_size<1, 2, 4, 8, 16, 32>(int64(1) << (63 - __builtin_clzll(size)), sized)) return;
-  for (; count > 0; --count, source += source_stride, target += target_stride) std::memcpy(target, source, size);
+  // Rows are too short for memcpy to get up to speed, so the next one is asked for on the way.
+  vectorized([=](auto lanes) {
+    using Bytes = Vector<int8, 4 * lanes()>;
+    for (int64 row = 0; row < count; ++row) {
+      const char* from = source + row * source_stride;
+      char* to = target + row * target_stride;
+      each_overlapping(size, sizeof(Bytes), [=](int64 at) {
+        __builtin_prefetch(from + source_stride + at), __builtin_prefetch(to + at + kPrefetchedBytes, 1);
+        store(to + at, load<Bytes>(from + at));
+      });
+    }
+  });
 }
 
 void repeat_each(const char* source, char* target, int64 count, int64 times, int size) {

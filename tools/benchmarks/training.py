@@ -6,7 +6,7 @@ import itertools
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ SLACK = 1.2
 """The loop's step is this many times as long as DALI's, so that neither library is too slow for it."""
 BATCH_SIZES = 8, 24, 96
 TURNS, SECONDS, FEWEST_STEPS = 3, 0.5, 5
-SERIAL_BATCH_SIZE = 256
+SERIAL_BATCH_SIZE, SERIAL_STEPS = 256, 9
 
 
 def two_views(library: Any, files: Any) -> Any:
@@ -38,11 +38,11 @@ RECIPES = {
 }
 
 
-def loader(library: Any, graph: images.Graph, root: str, size: int, **options: Any) -> Work:
+def loader(library: Any, graph: images.Graph, reading: Mapping[str, Any], size: int, **options: Any) -> Work:
     """Return a step of a library's PyTorch iterator, which has been through every file once."""
 
     def define() -> Any:
-        files, labels = library.fn.readers.file(file_root=root, random_shuffle=True, name="reader")
+        files, labels = library.fn.readers.file(**reading, random_shuffle=True, name="reader")
         return graph(library, files), labels
 
     pipeline = library.pipeline_def(define, enable_conditionals=True)(batch_size=size, device_id=None, **options)
@@ -81,12 +81,12 @@ def loss(load: Work, seconds: float) -> float:
 
 
 def beside_a_loop(graph: images.Graph, size: int, scratch: Path) -> str:
-    root = images.write_jpegs(scratch)
+    reading = {"file_root": images.write_jpegs(scratch)}
     threads = min(THREADS, len(os.sched_getaffinity(0)) - 1) or 1  # The loop needs a core.
-    dali = loader(importlib.import_module("nvidia.dali"), graph, root, size, num_threads=threads)
+    dali = loader(importlib.import_module("nvidia.dali"), graph, reading, size, num_threads=threads)
     common = SLACK * pace(dali)
     theirs = loss(dali, common)
-    ours = loader(opdex, graph, root, size, num_threads=threads)
+    ours = loader(opdex, graph, reading, size, num_threads=threads)
     own = pace(ours)
     return (
         f"steps of {common * 1e3:.0f} ms lose {loss(ours, common):.0%}, and with DALI {theirs:.0%}; "
@@ -96,10 +96,11 @@ def beside_a_loop(graph: images.Graph, size: int, scratch: Path) -> str:
 
 def serial_share(graph: images.Graph, scratch: Path) -> str:
     """Time the part of a step outside the pool's jobs. It holds the GIL, in Python or in C++."""
-    load = loader(opdex, graph, images.write_jpegs(scratch), SERIAL_BATCH_SIZE, num_threads=THREADS, exec_async=False)
+    reading = {"file_root": images.write_jpegs(scratch), "samples_per_epoch": SERIAL_STEPS * SERIAL_BATCH_SIZE}
+    load = loader(opdex, graph, reading, SERIAL_BATCH_SIZE, num_threads=THREADS, exec_async=False)
     in_jobs: Callable[[], float] = _native.core.seconds_in_jobs
     steps, serial_parts = [], []
-    for _ in range(10):
+    for _ in range(SERIAL_STEPS):
         start, before = time.perf_counter(), in_jobs()
         load()
         steps.append(time.perf_counter() - start)

@@ -121,11 +121,13 @@ void find_extremes(const Lane* const* runs, int count, bool is_maximum, int64 le
   });
 }
 
-// Turns bits into keys, or keys into bits, in place.
+// Turns bits into keys, or keys into bits. `to` may be `from`.
 template <uint32 (*kChange)(uint32, bool)>
-void recode(uint32* values, int64 length, bool is_float) {
+void recode(const void* from, int64 length, bool is_float, uint32* to) {
   vectorized([=](auto) {
-    for (int64 at = 0; at < length; ++at) values[at] = kChange(values[at], is_float);
+#pragma GCC ivdep
+    for (int64 at = 0; at < length; ++at)
+      to[at] = kChange(load<uint32>(static_cast<const uint32*>(from) + at), is_float);
   });
 }
 
@@ -176,7 +178,7 @@ class Sweep {
           T* const made = is_direct ? reinterpret_cast<T*>(output) : results;
           combine(length, made);
           if constexpr (kSame<T, uint32>) {
-            if (working_ != DType::uint32) recode<bits_of>(made, length, working_ == DType::float32);
+            if (working_ != DType::uint32) recode<bits_of>(made, length, working_ == DType::float32, made);
           }
           if (!is_direct) write_(reinterpret_cast<char*>(results), output, length);
         }
@@ -222,21 +224,28 @@ class Sweep {
       const char* const run = source + columns_[inside_begin_] * step * bytes;
       const int64 length = (inside_end_ - inside_begin_) * step;
       prefetch_run(run + kRowsAhead * view.stride[kHeight] * bytes, length * bytes);
-      read_(run, reinterpret_cast<char*>(values + inside_begin_ * step), length);
+      take(run, length, values + inside_begin_ * step);
     }
     for (const auto& [begin, end] : {std::pair<int64, int64>(0, inside_begin_), {inside_end_, width}}) {
-      char* const border = reinterpret_cast<char*>(values + begin * step);
-      const bool is_staged = working_ != stripe_.source_type;
       if (begin == end || box_.border == Border::constant) {
         std::fill(values + begin * step, values + end * step, fill_);
         continue;
       }
-      pick_pixels(source, step * bytes, &columns_[begin], end - begin, step * bytes, is_staged ? staged_.get() : border,
-                  step * bytes);
-      if (is_staged) read_(staged_.get(), border, (end - begin) * step);
+      const bool is_staged = kSame<T, uint32> || working_ != stripe_.source_type;
+      char* const picked = is_staged ? staged_.get() : reinterpret_cast<char*>(values + begin * step);
+      pick_pixels(source, step * bytes, &columns_[begin], end - begin, step * bytes, picked, step * bytes);
+      if (is_staged) take(picked, (end - begin) * step, values + begin * step);
     }
+  }
+
+  // Makes values of the source into those that are held.
+  void take(const char* source, int64 length, T* values) const {
+    const bool is_converted = !kSame<T, uint32> || working_ != stripe_.source_type;
+    if (is_converted) read_(source, reinterpret_cast<char*>(values), length);
     if constexpr (kSame<T, uint32>) {
-      if (working_ != DType::uint32) recode<key_of>(values, width * step, working_ == DType::float32);
+      if (working_ == DType::uint32) return;
+      recode<key_of>(is_converted ? static_cast<const void*>(values) : source, length, working_ == DType::float32,
+                     values);
     }
   }
 

@@ -20,7 +20,7 @@ void mix(const In* source, bool is_mirrored, int64 width, const Matrix matrix, O
       load_colors(source, is_mirrored, x, width, colors);
       for (int channel = 0; channel < kOut; ++channel)
         mixed[channel] = applied(matrix, channel, colors[0], colors[1], colors[2]);
-      store_colors(target + kOut * x, mixed);
+      store_colors(target + kOut * x, mixed, x + 2 * lanes <= width);
     });
   });
 }

@@ -12,19 +12,26 @@ OPDEX_INLINE auto channel_of(Words pixels, int channel) {
   return to_floats(pixels >> 8 * channel & 255);
 }
 
-// Bytes move only within each 16 of them, and words anywhere: that is what AVX2 does in one instruction.
+// AVX-512 takes any byte to any place. AVX2 moves words anywhere, but bytes only within each 16 of them.
 template <class Floats>
 OPDEX_INLINE void load_forwards(const uint8* row, int64 x, int64 width, Floats (&colors)[3]) {
   constexpr int kLanes = kLanesOf<Floats>;
   using Words = Vector<int32, kLanes>;
-  // A vector is a quarter longer than its pixels. The last ones are read with the bytes before them.
+  using Bytes = Vector<uint8, 4 * kLanes>;
+  // A vector is longer than its pixels. The last ones are read with the bytes before them.
   const bool is_last = 3 * x + 4 * kLanes > 3 * width;
   Words words = load<Words>(row + 3 * x - is_last * kLanes);
-  words = is_last ? shuffled(words, words, [](int at) { return (at - at / 4 + kLanes / 4) % kLanes; })
-                  : shuffled(words, words, [](int at) { return at - at / 4; });
-  const auto bytes = Vector<uint8, 4 * kLanes>(words);
-  words = Words(shuffled(bytes, bytes, [](int at) { return at - at % 16 / 4; }));
-  for (int channel = 0; channel < 3; ++channel) colors[channel] = channel_of(words, channel);
+  if (__builtin_expect(is_last, false))
+    words = shuffled(words, words, [](int at) { return (at + kLanes / 4) % kLanes; });
+  if constexpr (kLanes == 16) {
+    colors[0] = to_floats(Words(shuffled(Bytes(words), Bytes{}, [](int at) { return at % 4 ? 64 : at / 4 * 3; })));
+    colors[1] = to_floats(Words(shuffled(Bytes(words), Bytes{}, [](int at) { return at % 4 ? 64 : at / 4 * 3 + 1; })));
+    colors[2] = to_floats(Words(shuffled(Bytes(words), Bytes{}, [](int at) { return at % 4 ? 64 : at / 4 * 3 + 2; })));
+  } else {
+    const Bytes bytes = Bytes(shuffled(words, words, [](int at) { return at - at / 4; }));
+    words = Words(shuffled(bytes, bytes, [](int at) { return at - at % 16 / 4; }));
+    for (int channel = 0; channel < 3; ++channel) colors[channel] = channel_of(words, channel);
+  }
 }
 
 template <int kChannel, class Floats>
@@ -59,17 +66,24 @@ inline bool can_load_colors(const Stripe& stripe) {
          order_of(view).pixel_step == 3 && view.extent[kWidth] >= 2 * widest_lanes();
 }
 
+// With `has_room`, what follows the pixels may be overwritten, up to a whole vector.
 template <class Floats, int kCount>
-OPDEX_INLINE void store_colors(uint8* pixels, const Floats (&colors)[kCount]) {
+OPDEX_INLINE void store_colors(uint8* pixels, const Floats (&colors)[kCount], bool has_room) {
   constexpr int kLanes = kLanesOf<Floats>;
   const auto whole = [&](int channel) { return rounded_for_bytes(colors[lesser(channel, kCount - 1)]); };
   auto bytes = packed(whole(0), whole(1), whole(2), whole(3));
-  if (kCount > 1)
+  if constexpr (kLanes == 16) {
+    bytes =
+        shuffled(bytes, bytes, [](int at) { return (at / kCount / 4 * 16 + at % kCount * 4 + at / kCount % 4) % 64; });
+  } else {
     bytes =
         shuffled(bytes, bytes, [](int at) { return at / 16 * 16 + (at % 16 % kCount * 4 + at % 16 / kCount) % 16; });
-  auto words = Vector<int32, kLanes>(bytes);
-  words = shuffled(words, words, [](int at) { return (at / kCount * 4 + at % kCount) % kLanes; });
-  std::memcpy(pixels, &words, kCount * kLanes);
+    const auto words = Vector<int32, kLanes>(bytes);
+    bytes = decltype(bytes)(shuffled(words, words, [](int at) { return (at / kCount * 4 + at % kCount) % kLanes; }));
+  }
+  if (kCount == 3 && has_room) return store(pixels, bytes);
+  const auto last = bytes;
+  std::memcpy(pixels, &last, kCount * kLanes);
 }
 
 // Returns vector `kPart` of the three that hold the pixels.
@@ -82,7 +96,7 @@ OPDEX_INLINE Floats interleaved(const Floats (&colors)[3]) {
 }
 
 template <class Floats, int kCount>
-OPDEX_INLINE void store_colors(float* pixels, const Floats (&colors)[kCount]) {
+OPDEX_INLINE void store_colors(float* pixels, const Floats (&colors)[kCount], bool) {
   if constexpr (kCount == 1) {
     store(pixels, colors[0]);
   } else {

@@ -91,7 +91,7 @@ void warp_plane(const Plane<In> plane, const float* xs, const float* ys, int64 w
           const Floats upper = (values[1] - values[0]) * x + values[0], lower = (values[3] - values[2]) * x + values[2];
           mixed[channel] = (lower - upper) * y + upper;
         }
-        store_colors(out + first(at) * kCount, mixed);
+        store_colors(out + first(at) * kCount, mixed, left + at + 2 * lanes <= width);
       }
     }
   });

@@ -55,8 +55,8 @@ static OPDEX_INLINE void make_pixel(const Cross<T>& at, bool is_green, bool is_r
 }
 
 template <Demosaicing kMethod, class Sum, class T>
-static OPDEX_VECTORIZED void make_row(const T* frame, const Planes planes, const Mosaic mosaic, int64 y, int64 begin,
-                                      int64 end, T* __restrict out) {
+static OPDEX_DEVICE void make_row(const T* frame, const Planes planes, const Mosaic mosaic, int64 y, int64 begin,
+                                  int64 end, T* __restrict out) {
   constexpr int kChannels = kMethod == Demosaicing::gray_ocv ? 1 : 3;
   // OpenCV gives the outermost pixels the colors of their neighbors.
   const auto moved = [](int64 place, int64 extent) {
@@ -72,7 +72,11 @@ static OPDEX_VECTORIZED void make_row(const T* frame, const Planes planes, const
     if (x >= 2 && x < planes.width - 2) {
       // Vectors make a piece of each color apart, and then interleave them.
       constexpr int kPiece = kOnGpu ? 1 : 512;
-      const int count = lesser<int64>(lesser(end, planes.width - 2) - x, kPiece);
+      // It has whole vectors if it can, so the last piece overlaps the one before it.
+      constexpr int kVector = kOnGpu ? 1 : 64;
+      const int64 stop = lesser(end, planes.width - 2);
+      if (stop - kVector >= greater<int64>(begin, 2)) x = lesser(x, stop - kVector);
+      const int count = stop - x < kVector ? stop - x : lesser<int64>((stop - x) / kVector * kVector, kPiece);
       T colors[3 * kPiece];
       T* const made = kChannels == 1 ? out + x : colors;
       uint8 phase = x ^ green_column;
@@ -98,16 +102,18 @@ static OPDEX_DEVICE void make_images(const T* raw, const Planes planes, const Mo
     const Mosaic mosaic = mosaics[frame];
     const T* in = raw + frame * planes.height * planes.width;
     T* out = images + row * planes.width * (mosaic.method == Demosaicing::gray_ocv ? 1 : 3);
-    switch (mosaic.method) {
-      case Demosaicing::bilinear_ocv:
-        return make_row<Demosaicing::bilinear_ocv, Sum>(in, planes, mosaic, y, begin, end, out);
-      case Demosaicing::edgeaware_ocv:
-        return make_row<Demosaicing::edgeaware_ocv, Sum>(in, planes, mosaic, y, begin, end, out);
-      case Demosaicing::gray_ocv:
-        return make_row<Demosaicing::gray_ocv, Sum>(in, planes, mosaic, y, begin, end, out);
-      case Demosaicing::default_npp:
-        return make_row<Demosaicing::default_npp, Sum>(in, planes, mosaic, y, begin, end, out);
-    }
+    vectorized([=](auto) {
+      switch (mosaic.method) {
+        case Demosaicing::bilinear_ocv:
+          return make_row<Demosaicing::bilinear_ocv, Sum>(in, planes, mosaic, y, begin, end, out);
+        case Demosaicing::edgeaware_ocv:
+          return make_row<Demosaicing::edgeaware_ocv, Sum>(in, planes, mosaic, y, begin, end, out);
+        case Demosaicing::gray_ocv:
+          return make_row<Demosaicing::gray_ocv, Sum>(in, planes, mosaic, y, begin, end, out);
+        case Demosaicing::default_npp:
+          return make_row<Demosaicing::default_npp, Sum>(in, planes, mosaic, y, begin, end, out);
+      }
+    });
   });
 }
 

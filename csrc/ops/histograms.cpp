@@ -104,15 +104,49 @@ OPDEX_KERNEL(find_levels, Samples tables, Samples images, double clip_limit) {
 }
 #endif
 
+// AVX-512 looks up 64 levels in half a table at once. Returns how many pixels of a run are done.
+static OPDEX_DEVICE int64 look_up_vectors(const uint8* tables, int64 step, const uint8* in, int64 count, uint8* out) {
+#ifdef OPDEX_AVX512
+  return vectorized([=](auto lanes) {
+    int64 done = 0;
+    if constexpr (lanes() == 16) {
+      using Bytes = Vector<uint8, 4 * lanes()>;
+      if (step < 1 || step > 4) return done;
+      const Bytes thirds = shuffled(Bytes{0, 1, 2}, Bytes{}, [](int lane) { return lane % 3; });
+      const Bytes fourths = shuffled(Bytes{0, 1, 2, 3}, Bytes{}, [](int lane) { return lane % 4; });
+      const Bytes channels = step == 3 ? thirds : fourths & uint8(step - 1);
+      for (const int64 pixels = 64 / step; (count - done) * step >= 64; done += pixels) {
+        const Bytes levels = load<Bytes>(in + done * step);
+        Bytes found{};
+        for (int channel = 0; channel < step; ++channel) {
+          const uint8* table = tables + channel * kLevels;
+          const Bytes low = __builtin_shuffle(load<Bytes>(table), load<Bytes>(table + 64), levels);
+          const Bytes high = __builtin_shuffle(load<Bytes>(table + 128), load<Bytes>(table + 192), levels);
+          const Bytes own = levels < 128 ? low : high;
+          found = channels == uint8(channel) ? own : found;
+        }
+        store(out + done * step, found);
+      }
+    }
+    return done;
+  });
+#else
+  return 0;
+#endif
+}
+
 OPDEX_KERNEL(look_up_levels, Samples output, Samples images, Samples tables) {
   for (const int64 sample : each_sample(images.size())) {
     const Planes planes(images, sample);
     each_run(planes.rows(), planes.width, [&](int64 row, int64 begin, int64 end) {
-      const int64 step = planes.channels;
+      const int64 step = planes.channels, first = row * planes.row_length();
+      begin += look_up_vectors(tables.data<uint8>(sample) + row / planes.height * step * kLevels, step,
+                               images.data<uint8>(sample) + first + begin * step, end - begin,
+                               output.data<uint8>(sample) + first + begin * step);
       for (int64 channel = 0; channel < step; ++channel) {
         const uint8* __restrict table = tables.data<uint8>(sample) + (row / planes.height * step + channel) * kLevels;
-        const uint8* __restrict in = images.data<uint8>(sample) + row * planes.row_length() + channel;
-        uint8* __restrict out = output.data<uint8>(sample) + row * planes.row_length() + channel;
+        const uint8* __restrict in = images.data<uint8>(sample) + first + channel;
+        uint8* __restrict out = output.data<uint8>(sample) + first + channel;
         int64 at = begin * step;
         for (; at + 4 * step <= end * step; at += 4 * step) {
           for (int part = 0; part < 4; ++part) out[at + part * step] = table[in[at + part * step]];

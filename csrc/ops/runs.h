@@ -3,7 +3,19 @@
 
 #include <opdex/body.h>
 
+#ifndef __CUDACC__
+#include "../primitives/vectors.h"
+#endif
+
 namespace opdex {
+
+#ifdef __CUDACC__
+// A thread of the GPU is one lane.
+template <class Body>
+OPDEX_DEVICE void vectorized(Body body) {
+  body(1);
+}
+#endif
 
 // Calls function(row, begin, end) for this thread's share of the rows: whole ones on the CPU, and one element at a time
 // on the GPU.

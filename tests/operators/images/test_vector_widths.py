@@ -23,18 +23,25 @@ CALLS = {
     "dilate": lambda image: dynamic.experimental.dilate(image, mask_size=[11, 3]),
     "laplacian": lambda image: dynamic.laplacian(image, window_size=7, normalized_kernel=True, dtype=types.FLOAT),
     "twist": lambda image: dynamic.color_twist(image, hue=30.0),
+    "equalize": dynamic.equalize,
+    "debayer": lambda image: dynamic.debayer(image, blue_position=[0, 1], algorithm="bilinear_ocv"),
+}
+TAKES = {
+    "twist": lambda image: image.shape[-1] == 3,
+    "equalize": lambda image: image.dtype == np.uint8,
+    "debayer": lambda image: image.dtype == np.uint8 and image.shape[1:] == (290, 1),
 }
 
 
 def results():
     rng = np.random.default_rng(0)
-    shapes = [(37, width, channels) for width in (7, 21, 291) for channels in (1, 3, 4)]
+    shapes = [(38, width, channels) for width in (7, 21, 290) for channels in (1, 3, 4)]
     images = [rng.integers(0, 256, shape).astype(dtype) for shape in shapes for dtype in ("uint8", "int16", "float32")]
     return {
         f"{name} of {image.dtype} {image.shape}": np.asarray(call(dynamic.batch([image], layout="HWC")).at(0))
         for name, call in CALLS.items()
         for image in images
-        if name != "twist" or image.shape[-1] == 3
+        if name not in TAKES or TAKES[name](image)
     }
 
 

@@ -82,6 +82,7 @@ def _resize_in_torch(op, image):
     import torch
 
     if (size := _plain_size(op, image)) and op.interp_type == types.INTERP_LINEAR:
+        torch.set_num_threads(1)
         planes = torch.from_numpy(image).permute(2, 0, 1)[None]
         return torch.nn.functional.interpolate(planes, size, mode="bilinear", antialias=op.antialias)
 

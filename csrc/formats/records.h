@@ -1,7 +1,6 @@
 // Whole batches of RecordIO, Caffe, Caffe2 and TFRecord records.
 #pragma once
 
-#include <opdex/args/readers.caffe.h>
 #include <opdex/kernel.h>
 
 #include <map>
@@ -78,14 +77,13 @@ inline Batch pixels_of(const std::vector<Datum>& datums, DatumImage kind, int th
 }
 
 // Returns the images, the labels or both of Caffe's records.
-inline py::list parse_datums(const Call<args::readers::Caffe>& call, const Batch& records) {
-  const bool with_images = call->image_available.as_bool(), with_labels = call->label_available.as_bool();
-  std::vector<Datum> datums(call.size);
-  std::vector<DatumImage> kinds(call.size);
-  std::vector<std::string_view> encoded(call.size);
-  const int64 one = 1;
-  const Batch labels = Batch::dense(call.size, &one, 1, DType::int32, false);
-  call.plan_each_sample([&](int64 place) {
+inline py::list parse_datums(const Batch& records, bool with_images, bool with_labels, int threads) {
+  const int64 count = records.size(), one = 1;
+  std::vector<Datum> datums(count);
+  std::vector<DatumImage> kinds(count);
+  std::vector<std::string_view> encoded(count);
+  const Batch labels = Batch::dense(count, &one, 1, DType::int32, false);
+  for_each_sample(count, 1, 0, [&](int64 place) {
     const Datum& datum = datums[place] = parse_datum(bytes_of(records, place));
     if (with_images) kinds[place] = image_kind(datum);
     if (with_labels && !datum.label) fail("the record has no label. If none has, pass label_available=False.");
@@ -96,7 +94,7 @@ inline py::list parse_datums(const Call<args::readers::Caffe>& call, const Batch
   const DatumImage kind = common_kind(kinds, [&](DatumImage one) { return kWords[int(one)]; });
   py::list outputs;
   if (with_images && kind == DatumImage::kEncoded) outputs.append(parts_of(records, encoded));
-  if (with_images && kind != DatumImage::kEncoded) outputs.append(pixels_of(datums, kind, call.threads));
+  if (with_images && kind != DatumImage::kEncoded) outputs.append(pixels_of(datums, kind, threads));
   if (with_labels) outputs.append(labels);
   return outputs;
 }

@@ -344,3 +344,37 @@ def test_an_archive_with_long_names_is_refused_wherever_it_is_cut(tmp_path, dial
         (tmp_path / "a.tar").write_bytes(whole[:size])
         with pytest.raises(OperatorError, match=r"truncated or damaged|not a tar"):
             read(tmp_path / "a.tar", "txt")
+
+
+def with_header(path, at, field, summed=sum):
+    """Overwrite a part of an archive's first header, and its checksum."""
+    data = bytearray(path.read_bytes())
+    data[at : at + len(field)], data[148:156] = field, b" " * 8
+    data[148:155] = b"%06o\0" % summed(data[:512])
+    path.write_bytes(data)
+    return path
+
+
+def test_the_forms_of_a_header_that_other_writers_use_are_read(tmp_path):
+    def written(name="1.txt"):
+        return write_tar(tmp_path / "a.tar", [(name, b"first"), ("2.txt", b"next")], format=tarfile.GNU_FORMAT)
+
+    for size in (b"\x80" + (5).to_bytes(11), b"%11o " % 5, b"%012o" % 5):
+        assert read(with_header(written(), 124, size), "txt") == [("first",), ("next",)]
+    signed = with_header(written("é.txt"), 156, b"\0", lambda block: int(np.frombuffer(block, np.int8).sum()))
+    assert read(signed, "txt") == [("first",), ("next",)]
+    for size in (b"\x80" + b"\xff" * 11, b"\xff" * 12, b"0000000005x\0"):
+        with pytest.raises(OperatorError, match="truncated or damaged"):
+            read(with_header(written(), 124, size), "txt")
+
+
+@pytest.mark.parametrize("dialect", ["pax", "gnu"])
+def test_a_sparse_member_is_refused_by_its_name(tmp_path, dialect):
+    path = tmp_path / "a.tar"
+    with tarfile.open(path, "w", format=tarfile.PAX_FORMAT if dialect == "pax" else tarfile.GNU_FORMAT) as tar:
+        info = tarfile.TarInfo("other" if dialect == "pax" else "1.txt")
+        info.type = tarfile.REGTYPE if dialect == "pax" else tarfile.GNUTYPE_SPARSE
+        info.pax_headers = {"GNU.sparse.major": "1", "GNU.sparse.name": "1.txt"}
+        tar.addfile(info)
+    with pytest.raises(OperatorError, match=r"a\.tar: 1\.txt is stored as a sparse file"):
+        read(path, "txt")

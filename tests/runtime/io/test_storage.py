@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from opdex import dynamic, fn
-from opdex.runtime import Batch
+from opdex.runtime import Batch, SampleError
 from opdex.runtime.io import storage
 from tests.operators.readers.reading import contents, first_batch
 from tests.operators.readers.test_changing_files import write_all
@@ -82,3 +82,24 @@ def test_a_batch_is_one_call_to_the_storage(memory):
 
     assert first_batch(graph, 5, exec_async=False)[0].tolist() == [list(b"in")] * 5
     assert memory.reads == 1
+
+
+@pytest.mark.parametrize("largest", [3, 3000, 30_000])
+def test_spans_get_their_own_bytes_however_they_touch_or_overlap(tmp_path, largest):
+    rng = np.random.default_rng(largest)
+    stored = [rng.bytes(600_000) for _ in range(2)]
+    for number, content in enumerate(stored):
+        (tmp_path / str(number)).write_bytes(content)
+    files = storage.Files([str(tmp_path / name) for name in "01"])
+    columns = {"file": 2, "offset": 570_000, "size": largest}
+    spans = storage.Span.table((3, 300), **{name: rng.integers(0, stop, (3, 300)) for name, stop in columns.items()})
+    for row, batch in zip(spans.tolist(), files.read_rows(spans, 2), strict=True):
+        assert list(map(bytes, batch.samples)) == [stored[file][at : at + size] for file, at, size in row]
+
+
+def test_a_file_that_is_gone_fails_only_its_own_samples(tmp_path):
+    (tmp_path / "a").write_bytes(bytes(99))
+    spans = storage.Span.table((2, 4), file=[0, 1, 0, 1], offset=np.arange(8).reshape(2, 4), size=1)
+    with pytest.raises(SampleError) as caught:
+        storage.Files([str(tmp_path / name) for name in "ab"]).read_rows(spans, 2)
+    assert sorted(caught.value.causes) == [1, 3]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from opdex import _native
 from opdex.operators._old_names import old_name
-from opdex.runtime import Dataset
+from opdex.runtime import Batch, Dataset
 from opdex.schema import Output, Reader, arg
 
 from ._shared.lmdb_dataset import Databases
@@ -43,6 +43,13 @@ class Caffe(
     label = Output("The record's label.", dtype="int32", shape="1", when="label_available")
 
 
+def _outputs(op: Caffe, records: Batch) -> list[Batch]:
+    parsed: list[Batch] = _native.formats.parse_datums(
+        records, op.image_available, op.label_available, op.context.threads
+    )
+    return parsed
+
+
 @Caffe.kernel("cpu")
 def open_databases(op: Caffe) -> Dataset:
-    return Databases(op.path, _native.formats.parse_datums)
+    return Databases(op.path, _outputs)

@@ -183,13 +183,16 @@ class _Arrays(ListedFiles):
 
 def _regions(op: Numpy, names: list[str], shapes: Int64s) -> tuple[Int64s, Int64s]:
     # Working them out takes as long as reading a few files, and shapes come again in each epoch.
-    known: dict[tuple[int, ...], bytes] = {} if op.context.varying else op.context.state.setdefault(Region, {})
-    keys = list(map(tuple, shapes.tolist()))
-    if all(map(known.__contains__, keys)):
-        boxes = np.ndarray((len(keys), 2, shapes.shape[1]), np.int64, b"".join(map(known.__getitem__, keys)))
-        return boxes[:, 0].copy(), boxes[:, 1].copy()
-    _check_lengths(op, names, shapes.shape[1])
-    axes = kernel.axis_lists(op.context, "roi_axes", None, "", shapes.shape[1])
+    known: dict[bytes, bytes] = {} if op.context.varying else op.context.state.setdefault(Region, {})
+    count, ndim = shapes.shape
+    keys = np.ndarray(count, (np.void, 8 * ndim), shapes).tolist()
+    try:
+        boxes = np.ndarray((count, 2, ndim), np.int64, b"".join(map(known.__getitem__, keys)))
+        return boxes[:, 0], boxes[:, 1].copy()
+    except KeyError:
+        pass
+    _check_lengths(op, names, ndim)
+    axes = kernel.axis_lists(op.context, "roi_axes", None, "", ndim)
     starts, extents = region(*_BOUNDS.corners(op.context, axes, shapes), axes, shapes, op.out_of_bounds_policy)
     if len(known) < _MAX_KNOWN_REGIONS:
         known.update(zip(keys, map(np.ndarray.tobytes, np.hstack((starts, extents))), strict=True))

@@ -74,7 +74,7 @@ class Archives(ArchiveDataset):
         keys, chosen = members.keys, np.array(list(map(members.chosen, self._wishes)))
         has_member, behavior = chosen >= 0, self._op.missing_component_behavior
         if behavior != "empty" and not has_member.all():
-            is_whole = has_member.all(axis=0)
+            is_whole = np.logical_and.reduce(has_member)
             lack = self._lack(members, has_member, int(is_whole.argmin()))
             if behavior == "error":
                 advice = 'Change \'ext\', or set missing_component_behavior to "skip" or "empty".'

@@ -14,8 +14,8 @@ from opdex.runtime.io.storage import ReadAt
 BLOCK = 512
 NAME_FIELD, SIZE_FIELD = slice(0, 100), slice(124, 136)
 FILE, HARD_LINK, SYMBOLIC_LINK, _SPARSE = b"012S"
+NO_STOP = 1 << 62
 
-_NO_STOP = 1 << 62
 _END_MARK, _RECORD, _LARGEST_RECORD = 2 * BLOCK, 20 * BLOCK, 8192 * BLOCK
 # Writers fill an archive up to a multiple of one of these: nothing, tar's own record, or one chosen with `tar -b`.
 _USUAL_RECORDS = [
@@ -46,7 +46,7 @@ class Entries(NamedTuple):
 
 
 def entries_of(
-    read: ReadAt, start: int = 0, stop: int = _NO_STOP, copy: Callable[[str, int, int], int] | None = None
+    read: ReadAt, start: int = 0, stop: int = NO_STOP, copy: Callable[[str, int, int], int] | None = None
 ) -> Entries:
     """Return the entries from `start` to the file's end, or to the first whose data starts at or after `stop`.
 

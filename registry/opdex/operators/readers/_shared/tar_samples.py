@@ -16,7 +16,7 @@ from opdex.runtime.io.storage import Version, open_file, read_at
 
 from .compressed import OPENERS, PIECE_BYTES, SIGNS_OF_DAMAGE, Unpacked
 from .listing import LITTER
-from .tar_format import BLOCK, FILE, HARD_LINK, SYMBOLIC_LINK, DamageError, Entries, entries_of, parts_of
+from .tar_format import BLOCK, FILE, HARD_LINK, NO_STOP, SYMBOLIC_LINK, DamageError, Entries, entries_of, parts_of
 
 
 class Member(NamedTuple):
@@ -56,7 +56,8 @@ class Members(NamedTuple):
         """Return each sample's first member with a wanted extension, or -1. Of one that comes again, the last copy."""
         numbers = self.extension_numbers
         wanted = np.fromiter(map(is_wanted, self.extensions), bool)[numbers].nonzero()[0]
-        samples, (firsts, lasts) = self.samples[wanted], np.full((2, len(self.keys)), [[len(numbers)], [-1]])
+        samples = self.samples[wanted]
+        firsts, lasts = np.full(len(self.keys), len(numbers)), np.full(len(self.keys), -1)
         np.minimum.at(firsts, samples, wanted)
         np.maximum.at(lasts, samples, np.where(numbers[wanted] == numbers[firsts[samples]], wanted, -1))
         return lasts
@@ -66,10 +67,12 @@ def scan_tar(path: str, version: Version, unpacked: Unpacked, is_wanted: Callabl
     """Return an archive's members, and whether their spans are in `unpacked` rather than in the archive."""
     # Spans in `unpacked` hold for this process only, so for a compressed archive the kept index is None.
     kept = kept_index("tar-2", path, version, lambda: _listed(path, None))
-    (names, targets, *columns), counts = kept or _listed(path, unpacked)
+    listed = kept or _listed(path, unpacked)
+    assert listed is not None
+    (names, targets, *columns), counts = listed
     entries = Entries(names, targets, *(np.asarray(column, np.int64) for column in columns))
     files, sources = _files(entries, counts, is_wanted)
-    names = names if len(files) == len(names) and files is sources else list(map(names.__getitem__, files.tolist()))
+    names = list(map(names.__getitem__, files.tolist()))
     members = Members.among(names, entries.offsets[sources], entries.sizes[sources])
     if len(counts) > 1:
         members = _told_apart(members, np.arange(len(counts)).repeat(counts)[files[members.entries]])
@@ -90,7 +93,8 @@ def _listed(path: str, unpacked: Unpacked | None) -> tuple[Entries, list[int]] |
                 head = stream.read(BLOCK)
             if not is_header(head) and head != bytes(BLOCK):
                 raise ValueError("it is not a tar archive, either plain or compressed with gzip, bzip2 or xz.")
-            entries = entries_of(read_at(stream), copy=unpacked and functools.partial(_unpack, stream, unpacked))
+            copy = functools.partial(_unpack, stream, unpacked) if unpacked else None
+            entries = entries_of(read_at(stream), copy=copy)
             parts = parts_of(entries, stream.seek(0, os.SEEK_END), None if unpacked else read_at(file))
         except SIGNS_OF_DAMAGE as error:
             raise DamageError(error) from None
@@ -104,10 +108,10 @@ def _unpack(stream: BinaryIO, unpacked: Unpacked, name: str, offset: int, size: 
     return unpacked.add(name, pieces, size)[0]
 
 
-def members_from(path: str, start: int, *stop: int) -> Members:
+def members_from(path: str, start: int, stop: int = NO_STOP) -> Members:
     """Return the members of an archive that is not compressed, as far as `entries_of` goes. Links are left out."""
     with open_file(path) as file:
-        entries = entries_of(read_at(file), start, *stop)
+        entries = entries_of(read_at(file), start, stop)
     is_file = entries.kinds == FILE
     return Members.among(
         list(itertools.compress(entries.names, is_file)), entries.offsets[is_file], entries.sizes[is_file]

@@ -1,11 +1,9 @@
-import numpy as np
-
-from opdex.runtime import kernel
-from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel import CppKernel, Native, Plan, Work
 from opdex.schema import Input, Operator, Output, arg
 
 from ._shared.points import coordinate_count
 
+_FLIP = CppKernel("ops/coord_flip.cpp")
 _NAMES = "xyz"
 
 
@@ -38,8 +36,4 @@ def coord_flip(op: CoordFlip, points: Plan) -> Plan:
     names = (op.layout or _NAMES)[:count]
     if len(names) != count or len(set(names) & set(_NAMES)) != count:
         raise ValueError(f"the points have {count} coordinates, so they are not {names!r}. Each is one of x, y and z.")
-    factors, offsets = np.ones((2, op.context.size, count), np.float32)
-    for axis, name in enumerate(names):
-        flips = op.context.column(f"flip_{name}") != 0
-        factors[flips, axis], offsets[:, axis] = -1, flips * 2 * op.context.column(f"center_{name}")
-    return points * kernel.per_sample(factors) + kernel.per_sample(offsets)
+    return Native(points.shapes, points.dtype, points.layout, Work(_FLIP, (op, points)))

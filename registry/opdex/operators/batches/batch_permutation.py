@@ -1,12 +1,15 @@
 import numpy as np
 
-from opdex.runtime import Batch, kernel
-from opdex.runtime.kernel import Plan
+from opdex import types
+from opdex.runtime.kernel import CppKernel, Native, Plan, Work
+from opdex.runtime.kernel.launch import FromContext
 from opdex.runtime.kernel.roles import MixingOperator
 from opdex.runtime.sampling import keys
 from opdex.schema import Output, RandomOperator, arg
 
-_ODD = np.uint64(0xD1342543DE82EF95)
+_DRAW = CppKernel("ops/batch_permutation.cpp", splits=None)
+_KEY = FromContext(lambda context: np.uint64(keys.derive(context.key, int(context.streams[0]))))
+"""The whole batch draws from one stream, that of its first sample."""
 
 
 class BatchPermutation(RandomOperator, MixingOperator, name="batch_permutation", since="0.2"):
@@ -28,17 +31,4 @@ class BatchPermutation(RandomOperator, MixingOperator, name="batch_permutation",
 
 @BatchPermutation.plan("cpu")
 def batch_permutation(op: BatchPermutation) -> Plan:
-    size = op.context.size
-    own, avoids_own = np.arange(size), op.no_fixed_points and size > 1
-    # The whole batch draws from one stream, that of its first sample.
-    key = keys.derive(op.context.key, int(op.context.streams[0]))
-    bits = keys.spread(key, own)
-    if op.allow_repetitions:
-        positions = (own + avoids_own + (bits % (size - avoids_own)).astype(np.int64)) % size
-    else:
-        positions = bits.argsort()
-        # About every third shuffle leaves no sample in its place. An odd factor gives the next one's bits.
-        while avoids_own and np.count_nonzero(positions == own):
-            bits *= _ODD
-            positions = bits.argsort()
-    return kernel.known(Batch.from_array(positions.astype(np.int32)))
+    return Native(np.empty((op.context.size, 0), np.int64), types.INT32, "", Work(_DRAW, (op, _KEY)))

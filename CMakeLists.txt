@@ -15,8 +15,8 @@ add_library(move OBJECT ${move_sources})
 set_target_properties(move PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 opdex_compile_kernels(move)
 
-# Neither a seed's draws nor a fused expression may depend on fused multiply-add.
-set_source_files_properties(csrc/ops/random.cpp csrc/primitives/pointwise/loops.cpp
+# A seed's draws, a map's points and a fused expression must not depend on fused multiply-add.
+set_source_files_properties(csrc/ops/random.cpp csrc/ops/displacement_maps.cpp csrc/primitives/pointwise/loops.cpp
   PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 # The sources in csrc/NAME become the module opdex._native.NAME.

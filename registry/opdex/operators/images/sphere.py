@@ -1,10 +1,12 @@
 import numpy as np
 
-from opdex.runtime import kernel
-from opdex.runtime.kernel import Function, Plan, spatial_extents
+from opdex import types
+from opdex.runtime.kernel import CppKernel, Native, Plan, Work, spatial_extents
 from opdex.schema import Operator
 
-from ._shared.displacing import Displacing, displaced, pixel_indices
+from ._shared.displacing import Displacing, displaced
+
+_MAP = CppKernel("ops/displacement_maps.cpp", "sphere_map")
 
 
 class Sphere(Operator, Displacing, name="sphere", since="0.2"):
@@ -20,9 +22,6 @@ class Sphere(Operator, Displacing, name="sphere", since="0.2"):
 
 @Sphere.plan()
 def sphere(op: Sphere, images: Plan) -> Plan:
-    extents, (columns, rows) = spatial_extents(images), pixel_indices(images)
-    center_y, center_x = (kernel.per_sample(extent / 2, np.float32) for extent in extents.T)
-    radius = kernel.per_sample(np.maximum(extents.max(axis=1) // 2, 1), np.float32)
-    x, y = kernel.computed(columns + 0.5 - center_x), kernel.computed(rows + 0.5 - center_y)
-    share = kernel.computed(kernel.apply(Function.sqrt, x * x + y * y) / radius)
-    return displaced(op, images, center_x + share * x, center_y + share * y)
+    extents = spatial_extents(images)
+    xs, ys = (Native(extents, types.FLOAT, "", Work(_MAP, (np.int64(is_y),))) for is_y in (0, 1))
+    return displaced(op, images, xs, ys)

@@ -2,13 +2,14 @@ from typing import Any
 
 import numpy as np
 
-from opdex.runtime import kernel
-from opdex.runtime.kernel import Function, Plan
+from opdex import types
+from opdex.runtime.kernel import CppKernel, Native, Plan, Work, spatial_extents
 from opdex.schema import Operator, arg
 
 from .._shared.finite import check_finite
-from ._shared.displacing import Displacing, displaced, pixel_indices
+from ._shared.displacing import Displacing, displaced
 
+_MAP = CppKernel("ops/displacement_maps.cpp", "water_map")
 _FREQUENCY: dict[str, Any] = {"default": 2 * np.pi / 128, "unit": "radians per pixel"}
 
 
@@ -32,9 +33,13 @@ class Water(Operator, Displacing, name="water", since="0.2"):
 
 
 @Water.plan()
+@np.errstate(all="ignore")
 def water(op: Water, images: Plan) -> Plan:
     check_finite(op, "ampl_x", "ampl_y", "freq_x", "freq_y", "phase_x", "phase_y")
-    columns, rows = pixel_indices(images)
-    sideways = op.ampl_x * kernel.apply(Function.sin, op.freq_x * rows + op.phase_x)
-    vertical = op.ampl_y * kernel.apply(Function.cos, op.freq_y * columns + op.phase_y)
-    return displaced(op, images, columns + kernel.computed(sideways), rows + kernel.computed(vertical))
+    extents = spatial_extents(images)
+    numbers = np.arange(extents.max(), dtype=np.float32)
+    sideways = op.ampl_x * np.sin(op.freq_x * numbers + op.phase_x, dtype=np.float64).astype(np.float32)
+    vertical = op.ampl_y * np.cos(op.freq_y * numbers + op.phase_y, dtype=np.float64).astype(np.float32)
+    xs = Native(extents, types.FLOAT, "", Work(_MAP, (np.int64(0), sideways)))
+    ys = Native(extents, types.FLOAT, "", Work(_MAP, (np.int64(1), vertical)))
+    return displaced(op, images, xs, ys)

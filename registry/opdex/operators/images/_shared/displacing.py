@@ -4,7 +4,7 @@ import numpy as np
 
 from opdex import types
 from opdex.runtime import kernel
-from opdex.runtime.kernel import Filter, Outside, Plan, spatial_extents
+from opdex.runtime.kernel import Filter, Outside, Plan
 from opdex.schema import Group, Input, Output, arg
 
 from .axes import FLAT, PIXEL_TYPES
@@ -19,17 +19,11 @@ class Displacing(Group, title="Sampling"):
     displaced = Output("The distorted images.", dtype="images", shape=FLAT)
 
 
-def pixel_indices(images: Plan) -> tuple[Plan, Plan]:
-    """Return the numbers of the columns and of the rows in float32. Together they broadcast to height and width."""
-    extents = spatial_extents(images)
-    plane, numbers = images.replace(shapes=extents), np.arange(extents.max(), dtype=np.float32)[None]
-    return kernel.along(plane, 1, numbers), kernel.along(plane, 0, numbers)
-
-
 def displaced(op: Displacing, images: Plan, xs: Plan, ys: Plan) -> Plan:
     """Return the images at the points (`xs`, `ys`), except for those that `mask` leaves as they are."""
-    if not (is_moved := op.context.column("mask") != 0).all():
-        (columns, rows), mask = pixel_indices(images), kernel.per_sample(is_moved)
-        xs, ys = kernel.where(mask, xs, columns + 0.5), kernel.where(mask, ys, rows + 0.5)
+    if kernel.any_of(stays := op.context.column("mask") == 0):
+        centers, mask = np.arange(xs.shapes.max(), dtype=np.float32)[None] + 0.5, kernel.per_sample(stays)
+        xs = kernel.where(mask, kernel.along(xs, 1, centers), xs)
+        ys = kernel.where(mask, kernel.along(ys, 0, centers), ys)
     outside = Outside(fills=kernel.fill_as([[op.fill_value]], images.dtype))
     return kernel.remap(images, xs, ys, Filter(op.interp_type.value), outside)

@@ -51,6 +51,5 @@ class NonsilentRegion(Operator, name="nonsilent_region", since="0.1"):
 def nonsilent_region(op: NonsilentRegion, audio: Plan) -> tuple[Plan, ...]:
     lengths = audio.shapes[:, 0]
     kernel.blame(lengths >= 2**31, lambda sample: f"it has {lengths[sample]} samples, more than an int32 can count.")
-    ones = np.ones((len(lengths), 1), np.int64)
-    both = Native(2 * ones, types.INT32, "", Work(_FIND_REGION, (op, audio)))
-    return tuple(kernel.reshape(kernel.window(both, item * ones, ones), ones[:, :0]) for item in (0, 1))
+    both = Native(np.full((len(lengths), 1), 2), types.INT32, "", Work(_FIND_REGION, (op, audio)))
+    return tuple(kernel.take(both, kernel.constant(item)) for item in (0, 1))

@@ -53,17 +53,18 @@ def _along_last_axis(op: PowerSpectrum, signal: Plan) -> Plan:
         (sizes == 0) | (sizes > MAX_FFT_SIZE),
         lambda at: f"it has {sizes[at]} samples, but a transform takes 1 to {MAX_FFT_SIZE:,}. Give 'nfft'.",
     )
-    distinct = sorted(set(sizes.tolist()))
-    transforms, starts, factors = op.context.cached("transforms", lambda: _transforms(distinct), distinct)
-    own, shapes = np.searchsorted(distinct, sizes), signal.shapes.copy()
+    listed, shapes = sizes.tolist(), signal.shapes.copy()
+    transforms, starts, factors = op.context.cached("transforms", lambda: _transforms(listed), listed)
     shapes[:, -1] = sizes // 2 + 1
-    firsts = np.concatenate(([0], shapes[:, :-1].prod(axis=1).cumsum()))
-    work = Work(_POWER_SPECTRUM, (signal, firsts, transforms[own], starts[own], factors, op.power))
+    firsts = np.zeros(len(shapes) + 1, np.int64)
+    np.add.accumulate(np.multiply.reduce(shapes[:, :-1], 1), out=firsts[1:])
+    work = Work(_POWER_SPECTRUM, (signal, firsts, transforms, starts, factors, op.power))
     return Native(shapes, signal.dtype, "", work)
 
 
 def _transforms(sizes: list[int]) -> tuple[Table, Int64s, npt.NDArray[np.complex64]]:
-    """Return a transform for each size, where its factors start, and the factors of all."""
-    transforms, factors = zip(*map(planned_transform, sizes), strict=True)
+    """Return each sample's transform, where its factors start, and the factors of all."""
+    distinct, own = np.unique(sizes, return_inverse=True)
+    transforms, factors = zip(*map(planned_transform, distinct.tolist()), strict=True)
     table = np.concatenate(transforms).astype(Transform.numpy_dtype)
-    return table, np.cumsum([0, *map(len, factors)]), np.concatenate(factors)
+    return table[own], np.cumsum([0, *map(len, factors)])[own], np.concatenate(factors)

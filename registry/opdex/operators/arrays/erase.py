@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from opdex.runtime import kernel
-from opdex.runtime.kernel import Plan
+from opdex.runtime.kernel import Plan, any_of
 from opdex.schema import Input, Operator, Output, arg
 
 from .._shared.dtypes import REAL
@@ -47,11 +47,11 @@ def erase(op: Erase, data: Plan) -> Plan:
     if not (op.axes or op.axis_names) and "C" in data.layout:
         axes.remove(data.layout.index("C"))
     (anchors, count), (sizes, other_count) = (kernel.lists_of(op.context, name) for name in ("anchor", "shape"))
-    if (count != other_count).any() or not axes or (count % len(axes)).any():
+    if any_of(count != other_count) or not axes or any_of(count % len(axes)):
         raise ValueError(f"`anchor` and `shape` must both have {len(axes)} numbers for each box, one for each axis.")
-    if np.isnan(anchors).any() or np.isnan(sizes).any():
+    if any_of(np.isnan(anchors)) or any_of(np.isnan(sizes)):
         raise ValueError("`anchor` and `shape` must be numbers, not NaN.")
-    extents = data.shapes[:, None, axes].astype(np.float32)
+    extents = data.shapes.take(axes, axis=1)[:, None].astype(np.float32)
     anchors, sizes = (one.astype(np.float32).reshape(len(one), -1, len(axes)) for one in (anchors, sizes))
     anchors = anchors * extents if op.normalized or op.normalized_anchor else anchors
     sizes = sizes * extents if op.normalized or op.normalized_shape else sizes

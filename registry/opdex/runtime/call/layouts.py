@@ -11,7 +11,8 @@ from opdex.schema.values import parts_of
 from opdex.schema.wording import dtype_text, shape_text
 
 from ..data.batch import Batch, Int64s
-from ..kernel.checks import any_of, blame
+from ..data.memory import Mask
+from ..kernel.checks import blame
 from ..kernel.plan import Plan
 
 MAX_EMPTY_SPAN = 2**28
@@ -20,8 +21,8 @@ MAX_EMPTY_SPAN = 2**28
 
 class _Fit(NamedTuple):
     layout: str
-    fixed_extents: Int64s | None
-    """For each reading, one row with the extents that it fixes and -1 elsewhere. None if some reading fixes none."""
+    fixed_extents: list[list[tuple[int, int]]]
+    """For each reading, the axes that it fixes and their extents. It is empty if some reading fixes none."""
 
 
 def _known_layout(symbols: tuple[str, ...]) -> str:
@@ -34,8 +35,8 @@ def _fit(shape: str, ndim: int, layout: str) -> _Fit | None:
     found = list(readings(shape, ndim, layout))
     if not found:
         return None
-    fixed = np.array([[[int(text) if text.isdigit() else -1 for text in one]] for one in found], np.int64)
-    return _Fit(layout or _known_layout(found[0]), fixed if (fixed >= 0).any(axis=2).all() else None)
+    fixed = [[(axis, int(text)) for axis, text in enumerate(one) if text.isdigit()] for one in found]
+    return _Fit(layout or _known_layout(found[0]), fixed if all(fixed) else [])
 
 
 @functools.lru_cache(maxsize=256)
@@ -53,11 +54,14 @@ def check_input(declared: InputRecord, batch: Batch | Plan) -> str:
     fit = _fit(declared.shape, batch.ndim, layout)
     if fit is None:
         raise ValueError(_mismatch(declared, batch.shape[0], f" and layout {layout!r}" if layout else ""))
-    if fit.fixed_extents is not None:
-        differs = (batch.shapes != fit.fixed_extents) & (fit.fixed_extents >= 0)
-        if any_of(differs):
-            blame(differs.any(axis=2).all(axis=0), lambda sample: _mismatch(declared, batch.shape[sample]))
+    if fit.fixed_extents:
+        differs = functools.reduce(np.logical_and, [_differs(batch.shapes, fixed) for fixed in fit.fixed_extents])
+        blame(differs, lambda sample: _mismatch(declared, batch.shape[sample]))
     return fit.layout
+
+
+def _differs(shapes: Int64s, fixed: list[tuple[int, int]]) -> Mask:
+    return functools.reduce(np.logical_or, [shapes[:, axis] != extent for axis, extent in fixed])
 
 
 def check_empty_samples(declared: InputRecord, batch: Batch | Plan) -> None:

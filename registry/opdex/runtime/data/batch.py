@@ -96,12 +96,13 @@ class Batch(Arithmetic):
             batch._shapes = rows
             return batch
         # Extents that a file or an argument gave could overflow in the sum, and so hide how much they ask for.
-        is_small = len(rows) * int(np.maximum.reduce(rows.view(np.uint64), None)) ** rows.shape[1] < 2**58
+        unsigned = rows.view(np.uint64)
+        is_small = len(rows) * unsigned.item(unsigned.argmax()) ** rows.shape[1] < 2**58
         if not is_small and (rows.min() < 0 or rows.clip(1).prod(axis=1, dtype=np.float64).sum() >= 2**58):
             raise ValueError(f"cannot allocate samples of shapes up to {tuple(rows.max(axis=0).tolist())}.")
         volumes = np.multiply.reduce(rows, 1)
         ends = np.add.accumulate(volumes)
-        return Batch.from_buffer(memory.empty(int(ends[-1]), np.dtype(dtype), device), rows, ends - volumes, layout)
+        return Batch.from_buffer(memory.empty(ends.item(-1), np.dtype(dtype), device), rows, ends - volumes, layout)
 
     @staticmethod
     def broadcast(

@@ -118,7 +118,7 @@ def fill_of(context: Context, name: str, like: Plan) -> Plan:
     """Return a list of one fill value, or of one for each channel, as a plan that has `like`'s dtype and fits it."""
     items, lengths = lists_of(context, name)
     values = fill_as(items, like.dtype)
-    if (lengths == 1).all():
+    if not any_of(lengths != 1):
         return cast(per_sample(values[:, 0]), like.dtype)
     axis = axis_named("C", like.layout)
     counts, channels = np.broadcast_arrays(lengths, like.shapes[:, axis])

@@ -16,7 +16,7 @@ def any_of(mask: npt.NDArray[Any] | np.bool_) -> bool:
 
 def blame(is_faulty: npt.NDArray[np.bool_] | np.bool_, cause: Callable[[int], str]) -> None:
     """Refuse each sample that has a mark in its row, for its own cause. ``on_error="skip"`` can leave it out."""
-    if any_of(is_faulty):
+    if np.count_nonzero(is_faulty):
         raise SampleError({sample: cause(sample) for sample in np.nonzero(is_faulty)[0].tolist()})
 
 

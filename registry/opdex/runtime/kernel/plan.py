@@ -196,7 +196,8 @@ def along(like: Plan, axis: int, values: npt.ArrayLike | None = None) -> Plan:
 
     `values` has a row for each sample or one for all, at least as long as the axis. Left out, they are 0, 1, 2...
     """
-    shapes = np.ones_like(like.shapes)
+    shapes = np.empty(like.shapes.shape, np.int64)
+    shapes.fill(1)
     shapes[:, axis] = like.shapes[:, axis]
     return per_sample(np.arange(shapes[:, axis].max())[None] if values is None else values, shapes=shapes)
 

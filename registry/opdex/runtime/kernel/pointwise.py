@@ -10,6 +10,7 @@ import numpy as np
 from opdex import _native
 
 from ..data.batch import Batch, Int64s
+from .checks import any_of
 from .cuda import CudaKernel
 from .functions import Function
 from .launch import NativeKernel, Work, lower
@@ -71,7 +72,7 @@ def _folded(plan: Plan) -> Plan:
         return plan
     with np.errstate(all="ignore"):
         rows = source.rows.astype(plan.dtype)
-    return source.replace(dtype=plan.dtype, rows=rows) if (rows == source.rows).all() else plan
+    return plan if any_of(rows != source.rows) else source.replace(dtype=plan.dtype, rows=rows)
 
 
 class _Program:

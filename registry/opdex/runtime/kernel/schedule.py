@@ -200,7 +200,7 @@ def _retyped(plan: Retyped, slot: int, context: Context, results: list[Any]) -> 
 
 
 def _handed_on(plan: Known, device: memory.DeviceType, context: Context, results: list[Any]) -> Batch:
-    batch = plan.batch.to_device(device)
+    batch = plan.batch.cpu() if device == "cpu" else plan.batch.gpu()
     # A kept schedule hands out copies, since each gets the origin of its own run.
     return batch.with_layout(str(plan.layout)) if context.is_repeatable or batch._layout != plan.layout else batch
 

@@ -91,15 +91,11 @@ def region(first: Corners, last: Corners, axes: AxisLists, shapes: Int64s, polic
 
 def inside_any(like: Plan, axes: Sequence[int], first: npt.NDArray[Any], last: npt.NDArray[Any]) -> Plan:
     """Return a mask of the elements that lie in some box. The corners have a row for each sample, box and axis."""
-    first, last = np.broadcast_arrays(first, last)
-    mask = constant(False)
+    indices = np.arange(like.shapes.take(axes, axis=1).max(), dtype=np.float64)
+    masks = []
     # Eight boxes share a byte for each index of an axis. An element is in a box whose bit all of its indices have.
     for group in range(0, first.shape[1], 8):
-        flags = []
-        for item, axis in enumerate(axes):
-            indices = np.arange(like.shapes[:, axis].max())
-            low, high = (corner[:, group : group + 8, item, None] for corner in (first, last))
-            flags.append(along(like, axis, np.packbits((low <= indices) & (indices < high), axis=1)[:, 0]))
-        found = functools.reduce(operator.and_, flags)
-        mask = found if group == 0 else mask | found
-    return mask
+        low, high = (corner[:, group : group + 8, :, None] for corner in (first, last))
+        flags = np.packbits((low <= indices) & (indices < high), axis=1)[:, 0]
+        masks.append(functools.reduce(operator.and_, [along(like, axis, flags[:, at]) for at, axis in enumerate(axes)]))
+    return functools.reduce(operator.or_, masks) if masks else constant(False)

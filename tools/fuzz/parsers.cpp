@@ -6,7 +6,6 @@
 
 #include "../../csrc/codecs/jpeg/damage.h"
 #include "../../csrc/codecs/jpeg/header.h"
-#include "../../csrc/codecs/jpeg/huffman.h"
 #include "../../csrc/codecs/wav/header.h"
 #include "../../csrc/formats/datum.h"
 #include "../../csrc/formats/example.h"
@@ -35,19 +34,6 @@ std::string describe(const std::vector<RecordArray>& arrays) {
   return message(sum);
 }
 
-// Reads any bytes as a JPEG scan, with a code of each length. Most have the widest value, to take the most bits.
-void read_blocks(jpeg::Bytes scan) {
-  static const uint8 counts[] = {0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-  static const uint8 symbols[] = {15, 1, 0xf0, 0, 0xf1, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15};
-  static const jpeg::DcTable dc_table(counts, symbols);
-  static const jpeg::AcTable ac_table(counts, symbols);
-  jpeg::BlockReader reader;
-  reader.start(scan);
-  int16 dc = 0, block[64];
-  while (reader.read_block<true>(dc_table, ac_table, dc, block) && !reader.has_run_out()) continue;
-  if (reader.unread().size > scan.size) std::abort();
-}
-
 std::string describe(std::string_view parser, std::vector<char>& input) {
   const std::string_view bytes(input.data(), input.size());
   if (parser == "npy") {
@@ -60,7 +46,6 @@ std::string describe(std::string_view parser, std::vector<char>& input) {
     const jpeg::Header header = jpeg::read_header(file);
     const int signs = jpeg::has_zeroed_sector(file, file.size / 3) + jpeg::is_padding(file, file.size, header.width);
     if (header.orientation < 1 || header.orientation > 8) std::abort();
-    if (file.size) read_blocks(file.from(greater<int64>(0, file.size - 64)));
     if (!header.is_whole) fail("not whole");
     return message(header.height, " ", header.width, " ", signs);
   }

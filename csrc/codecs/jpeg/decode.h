@@ -17,11 +17,6 @@
 #include "damage.h"
 #include "header.h"
 #include "scan.h"
-#include "sequential.h"
-
-#if LIBJPEG_TURBO_VERSION_NUMBER < 2000000
-#error "opdex needs libjpeg-turbo 2 or later: no other libjpeg can skip rows and columns."
-#endif
 
 namespace opdex::jpeg {
 namespace {
@@ -84,7 +79,6 @@ class Decoder {
     jpeg_start_decompress(&state_);
     check_new_scan();
     if (walker_ && lacks_scans()) fail("the JPEG data is damaged (other bytes are in the place of its last scans).");
-    if (SequentialScan::suits(state_)) scan_.emplace(state_, decode_mcu);
     if (has_window) read(window, channels, target + window.offset);
     if (!jpeg_input_complete(&state_) && (state_.output_scanline == state_.output_height || !is_known())) {
       read_to_the_end();
@@ -94,11 +88,6 @@ class Decoder {
 
  private:
   static constexpr int kRows = 16;
-
-  static boolean decode_mcu(j_decompress_ptr state, JBLOCKROW* blocks) {
-    static_cast<Decoder*>(state->client_data)->scan_->decode_mcu(blocks);
-    return TRUE;
-  }
 
   __attribute__((noinline)) void read(const Window& window, int channels, uint8* target) {
     // Color is upsampled from its neighbors, so the columns at the edge of a region differ from the whole image's.
@@ -206,7 +195,6 @@ class Decoder {
   uint64 digest_ = 0;
   int checked_scan_ = 0;
   std::optional<ScanWalker> walker_;
-  std::optional<SequentialScan> scan_;
   bool is_zeroed_ = false, is_scan_intact_ = false;
   jpeg_progress_mgr progress_{};
   jpeg_decompress_struct state_{};

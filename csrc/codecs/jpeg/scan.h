@@ -9,7 +9,7 @@
 #include <jpeglib.h>
 // clang-format on
 
-#include "huffman.h"
+#include "header.h"
 
 namespace opdex::jpeg {
 
@@ -41,6 +41,8 @@ class ScanWalker {
   }
 
  private:
+  static constexpr int kLongestCode = 16, kLastCoefficient = 63, kSixteenZeros = 0xf0;
+
   bool is_at_padding() const { return (~byte_ & ((1 << bits_left_) - 1)) == 0; }
 
   // Tells whether the unused bytes are more of the picture, which then ends in padding too.

@@ -1,13 +1,29 @@
 cmake_minimum_required(VERSION 3.20)
 project(opdex LANGUAGES CXX)
 
-include(csrc/include/opdex/kernels.cmake)
 find_package(JPEG)
-if(NOT JPEG_FOUND)
-  message(FATAL_ERROR "opdex needs the headers of libjpeg-turbo. Install them with one of:\n"
+if(JPEG_FOUND)
+  # Unlike CMake's checks, try_compile runs again in the next build.
+  file(WRITE ${CMAKE_BINARY_DIR}/is_turbo.cpp [[
+    #include <cstdio>
+    #include <jpeglib.h>
+    static_assert(LIBJPEG_TURBO_VERSION_NUMBER >= 2000000, "");
+    int main() { return jpeg_skip_scanlines(nullptr, 0); }
+  ]])
+  try_compile(IS_TURBO ${CMAKE_BINARY_DIR} ${CMAKE_BINARY_DIR}/is_turbo.cpp LINK_LIBRARIES JPEG::JPEG)
+  set(found "The headers in ${JPEG_INCLUDE_DIR}, or the library ${JPEG_LIBRARY}, are older or of another libjpeg. ")
+endif()
+if(NOT JPEG_FOUND OR NOT IS_TURBO)
+  foreach(path JPEG_INCLUDE_DIR JPEG_LIBRARY_RELEASE)
+    unset(${path} CACHE)
+  endforeach()
+  message(FATAL_ERROR "opdex needs libjpeg-turbo 2 or later, with its headers. ${found}Install it with one of:\n"
     "  apt install libjpeg-dev\n  dnf install libjpeg-turbo-devel\n  brew install jpeg-turbo\n"
+    "  conda install -c conda-forge libjpeg-turbo\n"
+    "To choose among several, set CMAKE_PREFIX_PATH to the folder that it is installed in.\n"
     "The doc tools alone need none: pip install . -C wheel.cmake=false")
 endif()
+include(csrc/include/opdex/kernels.cmake)
 
 # The strided copy serves several modules, and is compiled once.
 file(GLOB move_sources CONFIGURE_DEPENDS csrc/primitives/move/*.cpp)

@@ -44,7 +44,7 @@ class Prefetcher(Generic[Task, Result]):
     @property
     def is_held_up(self) -> bool:
         """No result is ready but the oldest, and a busy consumer may be the cause."""
-        return self._pace.is_contended and len(self._received) + self._results.qsize() < 2
+        return self._pace.is_contended and self._count_ready() < 2
 
     def submit(self, task: Task) -> None:
         with self._lock:
@@ -52,7 +52,8 @@ class Prefetcher(Generic[Task, Result]):
             self._submitted += 1
             if not self._pace.consumer_helps:
                 self._hand_over()
-            if self._working < self._pace.threads:
+            # A thread that no task is waiting for would end idle, and be started again and again.
+            if self._working < self._pace.threads and self._working < self._count_unfinished():
                 thread = threading.Thread(target=self._work, name="opdex-prefetch", daemon=True)
                 self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
                 thread.start()
@@ -88,6 +89,12 @@ class Prefetcher(Generic[Task, Result]):
         if threading.current_thread() not in self._threads:
             for thread in filter(threading.Thread.is_alive, self._threads):
                 thread.join(patience)
+
+    def _count_ready(self) -> int:
+        return len(self._received) + self._results.qsize()
+
+    def _count_unfinished(self) -> int:
+        return self._submitted - self._taken - self._count_ready()
 
     def _receive(self, wanted: int) -> None:
         if self._is_stopped:

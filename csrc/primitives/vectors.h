@@ -172,6 +172,21 @@ OPDEX_AVX512 inline auto packed(Vector<int32, 16> a, Vector<int32, 16> b, Vector
 }
 #endif
 
+// Stores past the caches, which saves reading the memory first. `to` must be aligned as the vector is, and
+// `finish_streaming` must come before another thread reads it.
+template <class V>
+OPDEX_INLINE void stream(float* to, V floats) {
+  store(to, floats);
+}
+
+#ifdef OPDEX_AVX2
+OPDEX_AVX2 inline void stream(float* to, Vector<float, 8> floats) { _mm256_stream_ps(to, floats); }
+OPDEX_AVX512 inline void stream(float* to, Vector<float, 16> floats) { _mm512_stream_ps(to, floats); }
+inline void finish_streaming() { _mm_sfence(); }
+#else
+inline void finish_streaming() {}
+#endif
+
 // Converts between floats and the bits of float16.
 template <class V>
 OPDEX_INLINE auto halves_converted(V values) {

@@ -22,7 +22,8 @@ constexpr int kLineFloats = 16, kPrefetchedFloats = 2048;
 
 // Takes `Count` vectors at a time through all links, so that nothing is stored between them. Returns where it ended.
 template <int Lanes, int Count, class In>
-OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Link>& links, float* target, int64 count) {
+OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Link>& links, float* target, int64 count,
+                              bool streams) {
   using Values = Vector<float, Lanes>;
   for (; done + Lanes * Count <= count; done += Lanes * Count) {
     Values values[Count];
@@ -35,7 +36,7 @@ OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Lin
     // The links take long enough to stall the processor's own prefetching.
     for (int line = 0; line + kLineFloats <= Lanes * Count; line += kLineFloats) {
       if (line * sizeof(In) % 64 == 0) __builtin_prefetch(first + done + kPrefetchedFloats + line);
-      __builtin_prefetch(target + done + kPrefetchedFloats + line, 1);
+      if (!streams) __builtin_prefetch(target + done + kPrefetchedFloats + line, 1);
     }
     for (const Link& link : links) {
       const auto apply = [&](auto other) {
@@ -52,7 +53,7 @@ OPDEX_INLINE int64 chain_from(int64 done, const In* first, const std::vector<Lin
       link.is_uniform ? apply([&](int) { return load<Values>(link.operand); })
                       : apply([&](int k) { return load<Values>(link.operand + done + k * Lanes); });
     }
-    OPDEX_EACH store(target + done + k * Lanes, values[k]);
+    OPDEX_EACH streams ? stream(target + done + k * Lanes, values[k]) : store(target + done + k * Lanes, values[k]);
 #undef OPDEX_EACH
   }
   return done;
@@ -132,14 +133,17 @@ bool has_zero(const char* values, int64 count, int size) {
 }
 
 template <class In>
-void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count) {
+void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count, bool streams) {
   vectorized([=, &links](auto lanes) {
-    const int64 tiled = chain_from<lanes(), 8>(0, first, links, target, count);
-    chain_from<1, 1>(chain_from<lanes(), 1>(tiled, first, links, target, count), first, links, target, count);
+    const int64 unaligned = streams ? lesser<int64>(count, -bit_cast<uint64>(target) / sizeof(float) % kLineFloats) : 0;
+    int64 done = chain_from<1, 1>(0, first, links, target, unaligned, streams);
+    done = chain_from<lanes(), 8>(done, first, links, target, count, streams);
+    done = chain_from<lanes(), 1>(done, first, links, target, count, streams);
+    chain_from<1, 1>(done, first, links, target, count, streams);
   });
 }
-template void apply_chain(const float*, const std::vector<Link>&, float*, int64);
-template void apply_chain(const uint8*, const std::vector<Link>&, float*, int64);
+template void apply_chain(const float*, const std::vector<Link>&, float*, int64, bool);
+template void apply_chain(const uint8*, const std::vector<Link>&, float*, int64, bool);
 
 Adder widening_adder(DType dtype, Terms terms) {
   constexpr Adder of_bytes[] = {kAdder<uint8, int32, Terms::values>, kAdder<uint8, int32, Terms::squares>,

@@ -46,9 +46,9 @@ struct Link {
 };
 
 // Arithmetic on float32 is most of the work, so steps that each take the result of the one before run in one loop.
-// It starts from floats, or from bytes, which it converts on the way.
+// It starts from floats, or from bytes, which it converts on the way. With `streams`, it stores past the caches.
 template <class In>
-void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count);
+void apply_chain(const In* first, const std::vector<Link>& links, float* target, int64 count, bool streams);
 
 // What a sum adds up: its values, their squares, or their squared distances from a third operand.
 enum class Terms { values, squares, deviations };

@@ -5,6 +5,7 @@
 
 #include "../move/convert.h"
 #include "../move/shuffle.h"
+#include "../vectors.h"
 #include "loops.h"
 
 namespace opdex {
@@ -14,6 +15,8 @@ namespace {
 constexpr int64 kRegisterBytes = 8192, kLeastBlock = 512, kDirectBlock = 1 << 16, kCacheLine = 64;
 // A sum's block does not depend on the rest of its expression, or else its rounding would.
 constexpr int64 kSumBlock = 1024, kShortRun = 32;
+// An output of this size would leave the caches before it is read.
+constexpr int64 kStreamedBytes = 16 << 20;
 
 struct DivisionByZero : std::invalid_argument {
   DivisionByZero() : invalid_argument("an integer is divided by 0, in // or %.") {}
@@ -22,7 +25,7 @@ struct DivisionByZero : std::invalid_argument {
 struct Walks {
   // With `merges`, axes that run as one are joined, and a dense batch is one walk.
   Walks(const Batch& output, const std::vector<Batch>& operands, Table<int64> shapes, bool merges)
-      : arrays(operands.size() + 1), pitch(arrays + 1) {
+      : arrays(operands.size() + 1), pitch(arrays + 1), streams(output.bytes() >= kStreamedBytes) {
     const int64 size = shapes.shape(0), ndim = shapes.shape(2), row = pitch * ndim;
     const auto batch = [&](int64 array) -> const Batch& { return array + 1 < arrays ? operands[array] : output; };
     bool is_one = merges && std::equal(shapes.begin() + row, shapes.end(), shapes.begin());
@@ -66,6 +69,7 @@ struct Walks {
   }
 
   const int64 arrays, pitch;
+  const bool streams;
   std::vector<Walk> walks;
   std::vector<int64> words;
   std::vector<char*> addresses;
@@ -144,6 +148,7 @@ class Evaluator {
       run_block(length, length * inner);
     }
     flush();
+    if (walks_.streams) finish_streaming();
   }
 
  private:
@@ -262,8 +267,9 @@ class Evaluator {
         links_.clear();
         const Step& start = collect_links(step);
         float* floats = reinterpret_cast<float*>(target);
-        start.size == 1 ? apply_chain(reinterpret_cast<const uint8*>(start.result), links_, floats, count)
-                        : apply_chain(reinterpret_cast<const float*>(start.result), links_, floats, count);
+        const bool streams = walks_.streams && &own == &last_;
+        start.size == 1 ? apply_chain(reinterpret_cast<const uint8*>(start.result), links_, floats, count, streams)
+                        : apply_chain(reinterpret_cast<const float*>(start.result), links_, floats, count, streams);
       }
     }
   }

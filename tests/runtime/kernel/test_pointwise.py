@@ -142,7 +142,8 @@ def test_an_install_without_native_modules_computes_the_same(registry, monkeypat
             np.testing.assert_array_equal(ours, expected, strict=True)
 
 
-def test_a_batch_too_large_for_the_caches_is_stored_whole(rng):
+def test_a_batch_too_large_for_the_caches_is_stored_whole():
+    rng = np.random.default_rng(0)
     samples = [rng.integers(256, size=size, dtype=np.uint8) for size in (5, 2_200_003, 2_200_001)]
     for ours, sample in zip((dynamic.batch(samples) * 0.5).samples, samples, strict=True):
         np.testing.assert_array_equal(ours, sample * np.float32(0.5))

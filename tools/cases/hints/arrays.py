@@ -82,11 +82,16 @@ def _pad_in_numpy(op, data):
     )
 
 
+def _slice_in_numpy(op, data, *box):
+    if op.rel_start is not None and op.rel_shape is not None:
+        return data[_box(data, op.rel_start, op.rel_shape)].copy()
+
+
 def _transpose_in_opencv(op, image):
     import cv2
 
     if image.ndim == 3 and image.shape[2] <= 4 and image.itemsize <= 4:
-        way = {(1, 0, 2): cv2.transpose, (2, 0, 1): cv2.split}.get(tuple(op.perm or ()))
+        way = {(1, 0, 2): cv2.transpose, (2, 0, 1): cv2.split}.get(op.perm)
         return way and way(image)
 
 
@@ -186,7 +191,7 @@ HINTS = {
     "slice": Hint(
         timed=lambda rng: [call(photos(), rel_start=[0.1, 0.1], rel_shape=[0.7, 0.7])],
         known=[SATURATED_FILL, meaningless("has no axis|but the slice has")],
-        peers={"NumPy": lambda op, data, *box: op.rel_shape and data[_box(data, op.rel_start, op.rel_shape)].copy()},
+        peers={"NumPy": _slice_in_numpy},
     ),
     "squeeze": Hint(known=[NEGATIVE_AXES, meaningless("out of range")]),
     "stack": Hint(

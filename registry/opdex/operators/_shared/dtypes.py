@@ -1,5 +1,6 @@
 """Groups of element types, and small facts about them."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ def check_real(dtype: types.DType) -> None:
         raise TypeError(f"dtype {dtype} is not supported here.")
 
 
+@functools.cache
 def white_of(dtype: types.DType) -> int:
     """Return the value of a white pixel."""
     return 1 if dtype.kind == "f" else np.iinfo(dtype).max

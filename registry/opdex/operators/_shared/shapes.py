@@ -11,7 +11,8 @@ from opdex.runtime.kernel import Lists
 
 def rows_of(lists: Lists) -> npt.NDArray[Any]:
     """Return lists with an item for each axis as a table, with a row for each sample or one for all."""
-    if (fewest := lists.lengths.min()) != (most := lists.lengths.max()):
+    if kernel.any_of(lists.lengths != lists.items.shape[1]):
+        fewest, most = lists.lengths.min(), lists.lengths.max()
         raise ValueError(f"the new shapes have {fewest} and {most} dimensions, but a batch has one number of them.")
     return lists.items
 

@@ -4,7 +4,8 @@ from typing import Literal
 import numpy as np
 
 from opdex.runtime import Batch
-from opdex.runtime.kernel import CppKernel, Plan, known
+from opdex.runtime.data.memory import Array
+from opdex.runtime.kernel import CppKernel, Plan
 from opdex.runtime.kernel.argument_rows import Frames, per_axis
 from opdex.schema import Input, Operator, Output, arg
 
@@ -71,18 +72,24 @@ class BBoxRotate(Operator, name="bbox_rotate", since="0.2"):
 
 @BBoxRotate.plan("cpu", peeks=True)
 def bbox_rotate(op: BBoxRotate, boxes: Batch, labels: Batch | None = None) -> tuple[Plan, ...]:
+    context = op.context
+    geometry = _geometry(op) if context.varying else context.cached("geometry", lambda: _geometry(op), context.size)
+    kept = KeptBoxes(boxes, labels)
+    _ROTATE.launch(context.threads, kept.counts, (*kept.arrays, op, boxes, *geometry))
+    return tuple(kept.plans()[:-1])
+
+
+def _geometry(op: BBoxRotate) -> list[Array]:
+    """Return each sample's matrix, and the width and height of its image and of its canvas."""
     shapes, axes = op.context.column("input_shape"), [op.shape_layout.find(letter) for letter in "HW"]
     if min(axes) < 0 or max(axes) >= shapes.shape[1]:
         raise ValueError(
             f"'shape_layout' ({op.shape_layout!r}) must name H and W among the {shapes.shape[1]} axes of 'input_shape'."
         )
-    images, frames = shapes[:, axes], Frames(op.context, known(boxes))
-    turns = np.ascontiguousarray(flat_turns(frames))
+    images, frames = shapes.take(axes, axis=1), Frames(op.context, None)
+    turns = flat_turns(frames)
     if op.size is not None:
         canvases = rounded(per_axis(op.context, "size", 2))
     else:
         canvases = images if op.keep_size else rotated_canvas(frames, turns, images)
-    kept = KeptBoxes(boxes, labels)
-    sizes = (np.ascontiguousarray(each[:, ::-1]) for each in (images, canvases))
-    _ROTATE.launch(op.context.threads, kept.counts, (*kept.arrays, op, boxes, turns, *sizes))
-    return tuple(kept.plans()[:-1])
+    return [np.ascontiguousarray(each) for each in (turns, images[:, ::-1], canvases[:, ::-1])]

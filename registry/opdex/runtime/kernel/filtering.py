@@ -5,6 +5,7 @@ A window after it changes only what it computes. It then asks its source for no 
 
 import enum
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -105,7 +106,7 @@ def _filtered(
     samples = np.arange(len(frames)).repeat(frames)
     boxes, given = (np.broadcast_to(one, (len(samples), count)).astype(np.int64) for one in (sizes, anchors))
 
-    def refuse(is_faulty: npt.NDArray[np.bool_] | np.bool_, cause: str) -> None:
+    def refuse(is_faulty: Any, cause: str) -> None:
         if any_of(is_faulty):
             row_of = {int(samples[row]): row for row in np.flatnonzero(is_faulty)}
             marks = np.isin(np.arange(len(frames)), list(row_of))

@@ -65,7 +65,7 @@ def region(first: Corners, last: Corners, axes: AxisLists, shapes: Int64s, polic
     is_chosen = axes.is_chosen
     corners[0], corners[1] = np.where(is_chosen, first, 0), np.where(is_chosen, last, shapes)
 
-    def refuse(is_wrong: Any, shown: npt.NDArray[Any], problem: str) -> None:
+    def refuse(is_wrong: Any, shown: Any, problem: str) -> None:
         def cause(sample: int) -> str:
             axis = int(is_wrong[sample].argmax())
             start, end = shown[:, sample, axis].tolist()

@@ -1,10 +1,10 @@
 """What `brightness`, `contrast` and `brightness_contrast` share."""
 
 import numpy as np
-import numpy.typing as npt
 
 from opdex import types
 from opdex.runtime import kernel
+from opdex.runtime.data.memory import Array
 from opdex.runtime.kernel import Plan
 from opdex.runtime.kernel.argument_rows import Frames
 from opdex.schema import Input, Operator, Output, arg
@@ -45,7 +45,7 @@ def adjust(op: Adjusting, images: Plan) -> Plan:
     """The plan of all three. An argument that an operator lacks changes nothing."""
     frames = Frames(op.context, images)
 
-    def numbers(name: str, otherwise: float) -> npt.NDArray[np.float32]:
+    def numbers(name: str, otherwise: float) -> Array:
         return np.array([otherwise] if op.context.values.get(name) is None else frames.numbers(name), np.float32)
 
     dtype = images.dtype if op.dtype is None else op.dtype

@@ -7,6 +7,7 @@ import numpy as np
 from opdex import types
 from opdex.operators._shared.dtypes import REAL, check_real
 from opdex.runtime import kernel
+from opdex.runtime.data.memory import Float64s
 from opdex.runtime.kernel import Function, Plan
 from opdex.schema import Input, Operator, arg
 
@@ -52,15 +53,16 @@ def reduced(op: Reducing, function: Function, data: Plan) -> Plan:
     return kernel.reduce(function, data, _axes_of(op, data), keep_axes=op.keep_dims)
 
 
-def _counts(op: Reducing, data: Plan) -> Plan:
+def _counts(op: Reducing, data: Plan) -> Float64s:
     """Return how many elements go into each result."""
-    return kernel.per_sample(data.shapes[:, _axes_of(op, data)].prod(axis=1), np.float64)
+    counts: Float64s = np.multiply.reduce(data.shapes.take(_axes_of(op, data), axis=1), 1, np.float64)
+    return counts
 
 
 def mean_of(op: Reducing, data: Plan) -> Plan:
     # A sum of 64-bit integers could overflow.
     terms = kernel.cast(data, types.FLOAT64) if data.dtype.itemsize == 8 else data
-    return reduced(op, Function.add, terms) / _counts(op, data)
+    return reduced(op, Function.add, terms) / kernel.per_sample(_counts(op, data))
 
 
 def mean_square_of(op: Reducing, data: Plan) -> Plan:
@@ -70,15 +72,15 @@ def mean_square_of(op: Reducing, data: Plan) -> Plan:
 def variance_of(op: Deviating, data: Plan, mean: Plan) -> Plan:
     shapes = data.shapes.copy()
     shapes[:, _axes_of(op, data)] = 1
-    counts, wanted = mean.shapes.prod(axis=1), shapes.prod(axis=1)
+    counts, wanted = np.multiply.reduce(mean.shapes, 1), np.multiply.reduce(shapes, 1)
     kernel.blame(
         (counts != wanted) & (counts != 1),
         lambda at: f"`mean` has {counts[at]} values, but these axes of shape {data.shape[at]} leave {wanted[at]}.",
     )
     centers = kernel.reshape(mean, np.where(counts[:, None] == 1, 1, shapes))
     total = reduced(op, Function.add, _squared(kernel.cast(data, types.FLOAT64) - centers))
-    divisor = _counts(op, data) - op.ddof
-    return kernel.where(divisor > 0, total / divisor, 0.0)
+    divisors = _counts(op, data) - op.ddof
+    return kernel.where(kernel.per_sample(divisors > 0), total / kernel.per_sample(divisors), 0.0)
 
 
 def _squared(data: Plan) -> Plan:

@@ -47,18 +47,21 @@ class Runs {
     // A last axis of one channel would make every pixel a row.
     while (along_ > 0 && shape[along_] == 1) --along_;
     const int64 length = shape[along_];
-    // One search may pass many rows of background.
-    int64 change = 0;
     firsts_.reserve(size / length + 1);
-    for_each_row([&](int64 row, const int32* position) {
-      const T* values = mask + row * length;
-      for (int32 start = 0, end; start < length; start = end) {
-        if (change == row * length + start) change = next_change(mask, change, size);
-        end = int32(lesser(change - row * length, length));
-        if (values[start] != background) runs_.push_back({start, end, int64(values[start]), int64(runs_.size())});
+    for (int64 place = 0, row = 0, change; place < size; place = change) {
+      // One search may pass many rows.
+      change = next_change(mask, place, size);
+      const int64 label = mask[place];
+      while (label != background && place < change) {
+        if (place >= (row + 1) * length) row = place / length;
+        const int64 first = row * length, end = lesser(change, first + length);
+        firsts_.resize(row + 1, runs_.size());
+        runs_.push_back({int32(place - first), int32(end - first), label, int64(runs_.size())});
+        place = end;
       }
-      firsts_.push_back(runs_.size());
-      if (firsts_[row] == firsts_[row + 1]) return;
+    }
+    firsts_.push_back(runs_.size());
+    for_each_row([&](int64 row, const int32* position) {
       for (int64 axis = along_, stride = 1; axis--; stride *= shape[axis]) {
         if (position[axis] > 0) join_rows(row - stride, row);
       }
@@ -85,14 +88,14 @@ class Runs {
   }
 
  private:
+  // Calls visit(row, position) for each row that has runs.
   template <class Visit>
   void for_each_row(Visit visit) const {
     int32 position[kMaxAxes] = {};
-    int64 rows = 1;
-    for (int axis = 0; axis < along_; ++axis) rows *= shape_[axis];
-    for (int64 row = 0; row < rows; ++row) {
+    for (int64 row = 0; row + 1 < int64(firsts_.size()); ++row) {
+      if (firsts_[row] == firsts_[row + 1]) continue;
+      for (int64 axis = along_, rest = row; axis--; rest /= shape_[axis]) position[axis] = int32(rest % shape_[axis]);
       visit(row, position);
-      for (int axis = along_; axis-- && ++position[axis] == shape_[axis];) position[axis] = 0;
     }
   }
 
@@ -116,8 +119,8 @@ class Runs {
   const int64* shape_;
   int ndim_, along_;
   std::vector<Run> runs_;
-  // The first run of each row.
-  std::vector<int64> firsts_ = {0};
+  // The first run of each row, up to the last row that has any, and then the number of runs.
+  std::vector<int64> firsts_;
 };
 
 int64 background_of(const Arguments& own) {

@@ -80,7 +80,8 @@ def variance_of(op: Deviating, data: Plan, mean: Plan) -> Plan:
     centers = kernel.reshape(mean, np.where(counts[:, None] == 1, 1, shapes))
     total = reduced(op, Function.add, _squared(kernel.cast(data, types.FLOAT64) - centers))
     divisors = _counts(op, data) - op.ddof
-    return kernel.where(kernel.per_sample(divisors > 0), total / kernel.per_sample(divisors), 0.0)
+    variances, is_short = total / kernel.per_sample(divisors), divisors <= 0
+    return kernel.where(kernel.per_sample(is_short), 0.0, variances) if kernel.any_of(is_short) else variances
 
 
 def _squared(data: Plan) -> Plan:

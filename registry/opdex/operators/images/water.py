@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 
 from opdex import types
+from opdex.runtime.data.memory import Array
 from opdex.runtime.kernel import CppKernel, Native, Plan, Work, spatial_extents
 from opdex.schema import Operator, arg
 
@@ -33,13 +34,19 @@ class Water(Operator, Displacing, name="water", since="0.2"):
 
 
 @Water.plan()
-@np.errstate(all="ignore")
 def water(op: Water, images: Plan) -> Plan:
-    check_finite(op, "ampl_x", "ampl_y", "freq_x", "freq_y", "phase_x", "phase_y")
     extents = spatial_extents(images)
-    numbers = np.arange(extents.max(), dtype=np.float32)
+    length = int(extents.max())
+    waves = op.context.cached("waves", lambda: _waves(op, length), length)
+    xs, ys = (Native(extents, types.FLOAT, "", Work(_MAP, (np.int64(is_y), wave))) for is_y, wave in enumerate(waves))
+    return displaced(op, images, xs, ys)
+
+
+@np.errstate(all="ignore")
+def _waves(op: Water, length: int) -> tuple[Array, Array]:
+    """Return how far each row moves in x, and each column in y."""
+    check_finite(op, "ampl_x", "ampl_y", "freq_x", "freq_y", "phase_x", "phase_y")
+    numbers = np.arange(length, dtype=np.float32)
     sideways = op.ampl_x * np.sin(op.freq_x * numbers + op.phase_x, dtype=np.float64).astype(np.float32)
     vertical = op.ampl_y * np.cos(op.freq_y * numbers + op.phase_y, dtype=np.float64).astype(np.float32)
-    xs = Native(extents, types.FLOAT, "", Work(_MAP, (np.int64(0), sideways)))
-    ys = Native(extents, types.FLOAT, "", Work(_MAP, (np.int64(1), vertical)))
-    return displaced(op, images, xs, ys)
+    return sideways, vertical

@@ -1,7 +1,6 @@
 // The native side of the local storage, of the readers and of decoders.numpy.
 #include "arrays.h"
 #include "indexes.h"
-#include "lines.h"
 #include "records.h"
 
 OPDEX_MODULE(formats, module) {
@@ -28,7 +27,6 @@ OPDEX_MODULE(formats, module) {
   module.def("is_tar_header", &tar::is_header);
   module.def("tar_index", &tar_index);
   module.def("split_member_names", &split_member_names);
-  module.def("split_lines", &split_lines);
   module.def("checksums", [](Batch samples, int threads) {
     std::vector<uint32> sums(samples.size());
     for_each_sample(samples.size(), threads, samples.bytes(), [&](int64 sample) {

@@ -2,6 +2,7 @@
 
 import itertools
 import posixpath
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ from opdex.runtime.kernel import any_of
 from opdex.runtime.kernel.structs import Table
 from opdex.schema import Output, Reader, arg
 
-from ._shared.listing import read_lines
+from ._shared.listing import text_lines
+
+_INDEX_LINE = re.compile(r"\S+\s+([0-9]{1,18})")
 
 
 class MXNet(
@@ -139,20 +142,20 @@ class _Records(ArchiveDataset):
 
 
 def _offsets(index_path: str | Path, size: int) -> Int64s:
-    lines = read_lines(index_path, 1)
-    if not lines.names:
+    offsets = []
+    for number, line in text_lines(index_path):
+        match = _INDEX_LINE.fullmatch(line)
+        if match is None:
+            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a key and a byte offset.")
+        offsets.append(int(match[1]))
+        if offsets[-1] >= size:
+            raise ValueError(
+                f"{index_path}, line {number}: a record starts at byte {offsets[-1]}, but there are only {size}. "
+                "The record file is truncated, or the index belongs to another."
+            )
+    if not offsets:
         raise ValueError(f"{index_path} lists no records.")
-    lines.require(lines.counts == 1, "is not a key and a byte offset.")
-    if len(" ".join(lines.names).split()) > len(lines.names):
-        lines.require([len(key.split()) == 1 for key in lines.names], "is not a key and a byte offset.")
-    offsets = lines.values[:, 0]
-    if offsets[last := offsets.argmax()] >= size:
-        raise ValueError(
-            f"{index_path}, line {lines.numbers[last]}: a record starts at byte {offsets[last]}, but there are only "
-            f"{size}. The record file is truncated, or the index belongs to another."
-        )
-    offsets = np.sort(offsets, kind="stable")
-    return offsets[np.diff(offsets, prepend=-1) > 0]
+    return np.unique(np.array(offsets, np.int64))
 
 
 @MXNet.kernel("cpu")

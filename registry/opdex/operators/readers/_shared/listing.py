@@ -2,7 +2,6 @@
 
 import contextlib
 import fnmatch
-import functools
 import io
 import itertools
 import re
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from opdex import _native
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.storage import (
     Folder,
@@ -35,7 +33,7 @@ LITTER = frozenset(
     ["__MACOSX", "Thumbs.db", "desktop.ini", "lost+found", "@eaDir", "$RECYCLE.BIN", "System Volume Information"]
 )
 _chained = itertools.chain.from_iterable
-_PIECE_CHARACTERS = 1 << 20
+_NO_NUMBERS: tuple[str, ...] = ()
 _WILDCARD = re.compile(r"[*?[]")
 # As in shard-{000..127}.tar.
 _NUMBER_RANGE = re.compile(r"\{([0-9]{1,6})\.\.([0-9]{1,6})\}")
@@ -48,31 +46,6 @@ class LabelledFiles(NamedTuple):
     """One for each path."""
     classes: tuple[str, ...] = ()
     """The folder that each label stands for, where the labels come from folders."""
-
-
-class Lines(NamedTuple):
-    """The lines of a text file that are not blank, each split into a name and the whole numbers that follow it."""
-
-    path: Location
-    text: str
-    numbers: Int64s
-    """Where each is in the file, from 1."""
-    names: list[str]
-    counts: Int64s
-    values: Int64s
-    """A row for each line, whose last `counts` items are its numbers."""
-
-    def are_nameless(self) -> npt.NDArray[np.bool_] | bool:
-        return not any(self.names) or np.array([not name for name in self.names])
-
-    def require(self, are_right: npt.ArrayLike, fault: str) -> None:
-        if not np.all(are_right):
-            raise self.error(int(np.argmin(are_right)), fault)
-
-    def error(self, at: int, fault: str) -> ValueError:
-        number = int(self.numbers[at])
-        line = self.text.split("\n", number)[number - 1].lstrip("\ufeff").strip()
-        return ValueError(f"{self.path}, line {number}: {without_secrets(line)[:200]!r} {fault}")
 
 
 def without_litter(names: Iterable[str]) -> list[str]:
@@ -189,65 +162,56 @@ def list_classes(
     return LabelledFiles(paths, labels, tuple(classes))
 
 
-def read_lines(path: Location, most_numbers: int = 0, *, needs_name: bool = True) -> Lines:
-    pieces = []
-    with io.TextIOWrapper(open_file(path), encoding="utf-8", errors="surrogateescape") as file:
-        for piece in iter(functools.partial(file.read, _PIECE_CHARACTERS), ""):
-            pieces.append(piece)
-            if "\0" in piece:
-                number = "".join(pieces).partition("\0")[0].count("\n") + 1
-                raise ValueError(f"{path} is not UTF-8 text: line {number} holds a zero byte. Save it as UTF-8.")
-    text = "".join(pieces)
-    return Lines(path, text, *_native.formats.split_lines(text, most_numbers, needs_name))
-
-
 def text_lines(path: Location) -> Iterator[tuple[int, str]]:
-    """Return the number and the stripped text of each line that is not blank."""
-    lines = read_lines(path)
-    return zip(lines.numbers.tolist(), lines.names, strict=True)
+    """Yield the number and the stripped text of each line that is not blank."""
+    with io.TextIOWrapper(open_file(path), encoding="utf-8", errors="surrogateescape") as lines:
+        for number, line in enumerate(lines, 1):
+            if "\0" in line:
+                raise ValueError(f"{path} is not UTF-8 text: line {number} holds a zero byte. Save it as UTF-8.")
+            # Where lists were joined, each has its byte-order mark.
+            if text := line.lstrip("\ufeff").strip():
+                yield number, text
 
 
 def read_list_file(
     path: Location, root: Location | None, columns: Sequence[str] = (), optional: int = 0
-) -> tuple[list[str], Int64s | list[list[int | str]]]:
-    """Return the paths of a list file, each followed by a number for each of `columns` but the last `optional` ones.
+) -> tuple[list[str], list[tuple[str, ...]]]:
+    """Return the paths of a list file, and the numbers after each: one for each of `columns` but the last `optional`.
 
-    A number that is not plain digits comes as it was written. Relative paths start at `root` or, without one, at the
-    list's own folder.
+    Relative paths start at `root` or, without one, at the list's own folder.
     """
-    lines = read_lines(path, len(columns))
-    names, unfinished = lines.names, np.flatnonzero(lines.counts < len(columns)).tolist()
-    rows = lines.values.tolist() if unfinished else lines.values
-    for at in unfinished:
-        values = rows[at] = rows[at][len(columns) - lines.counts[at] :]
-        while len(values) < len(columns) and len(parts := names[at].rsplit(None, 1)) == 2:
+    names, rows = [], []
+    for number, line in text_lines(path):
+        name, values = line, _NO_NUMBERS
+        while len(values) < len(columns) and len(parts := name.rsplit(None, 1)) == 2:
             if not NUMBER.fullmatch(value := _unquoted(parts[1])):
                 break
-            names[at] = parts[0]
-            values.insert(0, value)
+            name, values = parts[0], (value, *values)
         if len(values) < len(columns) - optional:
             wanted = " and a ".join(columns[: len(columns) - optional])
-            advice = "Write the path, then a space or a tab, then a number such as 3 or -0.5."
-            raise lines.error(at, f"does not end in a {wanted}. {advice}")
-    names = list(map(_unquoted, names)) if '"' in lines.text else names
+            raise ValueError(
+                f"{path}, line {number}: {without_secrets(line)[:200]!r} does not end in a {wanted}. "
+                "Write the path, then a space or a tab, then a number such as 3 or -0.5."
+            )
+        names.append(_unquoted(name))
+        rows.append(values)
     return listed_paths(folder_of(path) if root is None else prefix_of(root), names), rows
 
 
-def first_labels(path: Location, rows: Int64s | list[list[int | str]]) -> Labels:
+def first_labels(path: Location, rows: Sequence[Sequence[str]]) -> Labels:
     with blaming(str(path)):
-        return label_array(rows[:, 0] if isinstance(rows, np.ndarray) else [row[0] for row in rows])
+        return label_array([row[0] for row in rows])
 
 
-def label_array(values: Sequence[float | str] | Int64s) -> Labels:
+def label_array(values: Sequence[float | str]) -> Labels:
     """Return labels in the first of int32, int64, float32 and float64 that keeps each one as it was written."""
-    if isinstance(values, np.ndarray):
-        return values.astype(np.int32) if (values.astype(np.int32) == values).all() else values
     if all(isinstance(value, int) or (isinstance(value, str) and value.lstrip("+-").isdigit()) for value in values):
         try:
-            return label_array(np.array(list(map(int, values)), np.int64))
+            whole = np.fromiter(map(int, values), np.int64, len(values))
         except (OverflowError, ValueError):  # Python refuses to read thousands of digits.
             largest = max(map(str, values), key=lambda value: abs(float(value)))
             raise ValueError(f"the label {largest:.40} does not fit in 64 bits.") from None
+        return whole.astype(np.int32) if (whole.astype(np.int32) == whole).all() else whole
     exact = np.array(values, np.float64)
     if np.isinf(exact).any():
         raise ValueError(f"the label {values[int(np.isinf(exact).argmax())]!s:.40} does not fit in 64 bits.")

@@ -1,6 +1,7 @@
 """The data set of `readers.tfrecord`: where each record lies, from its file's headers or from an index."""
 
 import itertools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,9 @@ from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_path
 from opdex.tfrecord import Feature
 
 from .compressed import SIGNS_OF_DAMAGE, Unpacked, unpacked_pieces
-from .listing import blaming, read_lines
+from .listing import blaming, text_lines
+
+_INDEX_LINE = re.compile(r"([0-9]{1,17})\s+([0-9]{1,17})")
 
 
 class Examples(ArchiveDataset):
@@ -81,9 +84,12 @@ def _scanned(path: str, start: int, size: int) -> Int64s:
 
 def _indexed(index_path: str, size: int) -> tuple[Int64s, Int64s]:
     """Return the offsets and sizes that an index lists. Each is held against its record when that is read."""
-    lines = read_lines(index_path, 2, needs_name=False)
-    lines.require((lines.counts == 2) & lines.are_nameless(), "is not a byte offset and a size.")
-    offsets, sizes = lines.values.T
+    numbers: list[str] = []
+    for number, line in text_lines(index_path):
+        if not (match := _INDEX_LINE.fullmatch(line)):
+            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a byte offset and a size.")
+        numbers += match.groups()
+    offsets, sizes = np.array(numbers, np.int64).reshape(-1, 2).T
     end = int((offsets + sizes).max(initial=0))
     if end > size:
         raise ValueError(

@@ -37,16 +37,15 @@ class Uniform(Distribution, name="random.uniform", since="0.1", aliases=[old_nam
 @Uniform.plan()
 def uniform(op: Uniform, shape_like: Plan | None = None) -> Plan:
     ends, counts = kernel.lists_of(op.context, "range")
-    if (counts != 2).any():
+    if kernel.any_of(counts != 2):
         raise ValueError(f"`range` takes two numbers, the lower and the upper end, but has {counts[counts != 2][0]}.")
-    ends = np.broadcast_to(ends, (op.context.size, 2))
+    size = op.context.size
+    low, high = ends.repeat(size // len(ends), axis=0).T
     kernel.blame(
-        ~(np.isfinite(ends).all(axis=1) & (ends[:, 0] <= ends[:, 1])),
-        lambda sample: f"`range` must be finite and rise, but goes from {ends[sample, 0]:g} to {ends[sample, 1]:g}.",
+        np.isinf(low) | np.isinf(high) | ~(low <= high),
+        lambda sample: f"`range` must be finite and rise, but goes from {low[sample]:g} to {high[sample]:g}.",
     )
     if op.values is not None:
-        kernel.blame(
-            np.broadcast_to(kernel.lists_of(op.context, "values").lengths == 0, len(ends)),
-            lambda _: "`values` is empty.",
-        )
+        lengths = kernel.lists_of(op.context, "values").lengths
+        kernel.blame(lengths.repeat(size // len(lengths)) == 0, lambda _: "`values` is empty.")
     return drawn(op, "uniform", op.dtype, shape_like)

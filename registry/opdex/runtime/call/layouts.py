@@ -61,7 +61,8 @@ def check_input(declared: InputRecord, batch: Batch | Plan) -> str:
 
 
 def _differs(shapes: Int64s, fixed: list[tuple[int, int]]) -> Mask:
-    return functools.reduce(np.logical_or, [shapes[:, axis] != extent for axis, extent in fixed])
+    differs: Mask = functools.reduce(np.logical_or, [shapes[:, axis] != extent for axis, extent in fixed])
+    return differs
 
 
 def check_empty_samples(declared: InputRecord, batch: Batch | Plan) -> None:

@@ -8,7 +8,7 @@
 #include "distributions.h"
 
 #ifndef __CUDACC__
-#include "../primitives/vector_math.h"
+#include "../primitives/vectors.h"
 #endif
 
 using namespace opdex;
@@ -50,22 +50,17 @@ OPDEX_INLINE void draw_each(const args::random::CoinFlip& own, uint64 key, int64
 // The Box-Muller transform, which gives a pair at a time. `first` is even.
 template <class Args, class Real>
 OPDEX_INLINE void draw_each(const Args& own, uint64 key, int64 first, int64 count, Real* values) {
-  // On the CPU, floats go through the vector functions: in whole vectors, so that no draw depends on where it lies.
-  constexpr bool in_vectors = kSame<Real, float> && !kOnGpu;
-  constexpr int together = in_vectors ? 32 : 2;
   const Real mean = Real(own.mean.as_float()), stddev = Real(own.stddev.as_float());
-  for (int64 pair = 0; pair < ceil_div(count, together) * (together / 2); ++pair) {
-    const Real unit = Real(1 - random_unit(key, first + 2 * pair)),
-               angle = Real(6.283185307179586 * random_unit(key, first + 2 * pair + 1));
-    Real logarithm, cosine, sine;
-    if constexpr (in_vectors) {
-      // Adding 0 keeps the compiler from joining the sine with the cosine, in a call that has no vector form.
-      logarithm = log(double(unit)), cosine = cos(double(angle)), sine = sin(angle + 0.0);
+  for (int64 at = 0; at < count; at += 2) {
+    const Real unit = Real(1 - random_unit(key, first + at)),
+               angle = Real(6.283185307179586 * random_unit(key, first + at + 1));
+    if constexpr (kSame<Real, float>) {
+      const float radius = stddev * sqrtf(-2 * logf(unit));
+      values[at] = mean + radius * cosf(angle), values[at + 1] = mean + radius * sinf(angle);
     } else {
-      logarithm = log(unit), cosine = cos(angle), sine = sin(angle);
+      const double radius = stddev * sqrt(-2 * log(unit));
+      values[at] = mean + radius * cos(angle), values[at + 1] = mean + radius * sin(angle);
     }
-    const Real radius = stddev * Real(sqrt(-2 * logarithm));
-    values[2 * pair] = mean + radius * cosine, values[2 * pair + 1] = mean + radius * sine;
   }
 }
 
@@ -75,8 +70,8 @@ constexpr int kStep = kOnGpu ? 2 : 256;
 template <class Real, class Args>
 OPDEX_DEVICE void draw(const Args& own, uint64 key, int64 first, int64 count, Real* values) {
 #ifndef __CUDACC__
-  // The vector functions are not exact enough for doubles.
-  if constexpr (!kSame<Real, double> || kSame<Args, args::random::Uniform>)
+  // Vector code would round normal draws differently, and saved states rely on them.
+  if constexpr (kSame<Args, args::random::Uniform> || kSame<Args, args::random::CoinFlip>)
     return vectorized([=, &own](auto) { draw_each(own, key, first, count, values); });
 #endif
   draw_each(own, key, first, count, values);

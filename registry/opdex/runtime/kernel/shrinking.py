@@ -59,7 +59,7 @@ def has_padding(plan: Plan) -> Mask:
     if not isinstance(plan, Move):
         return np.zeros(len(plan.shapes), bool)
     source, (starts, shapes) = plan.source, box_of(plan)
-    sticks_out: Mask = ((starts < 0) | (starts + shapes > source.shapes)).any(axis=1)
+    sticks_out: Mask = np.logical_or.reduce((starts < 0) | (starts + shapes > source.shapes), axis=1)
     if isinstance(source, Move):
         return sticks_out | has_padding(source.replace(starts=source.starts + starts, shapes=shapes))
     return sticks_out

@@ -1,6 +1,7 @@
 // CRC-32C, with the processor's instruction where it has one.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -59,6 +60,8 @@ OPDEX_CRC_TARGET inline uint32 by_words(uint32 crc, std::string_view bytes) {
     return value;
   };
   for (; bytes.size() >= 3 * kLane; bytes.remove_prefix(3 * kLane)) {
+    // The processor does not see one stream in three short lanes, and would wait for memory half of the time.
+    for (size_t at = 6 * kLane; at < std::min(9 * kLane, bytes.size()); at += 64) __builtin_prefetch(&bytes[at]);
     uint64 first = crc, second = 0, third = 0;
     for (size_t at = 0; at < kLane; at += 8) {
       first = OPDEX_CRC_WORD(first, word(at));

@@ -33,7 +33,7 @@ class Cache(CachingOperator, name="cache", since="0.2", apis=GRAPH_APIS):
     )
     max_bytes: int | None = arg(
         "The most that this cache holds in memory, or that all caches together hold in `folder`. Left out, the caches "
-        "of a machine's ranks share a quarter of its memory, and a folder takes half of the disk's free space.",
+        "of a machine's ranks share a quarter of its memory, and a folder on a disk takes half of its free space.",
         default=None,
         unit="bytes",
         range=(0, None),

@@ -168,6 +168,16 @@ def test_unused_entries_go_when_the_disk_is_fuller_than_the_limit(monkeypatch):
     assert len(entries()) == SAMPLES and not set(before) & set(entries())
 
 
+@pytest.mark.parametrize(("kind", "expected"), [("tmpfs", 3), ("ext4", SAMPLES)])
+def test_a_folder_in_memory_stays_within_the_memory_of_the_job(kind, expected, monkeypatch):
+    mounts = {"/": "tmpfs", os.getcwd(): kind}
+    found = [types.SimpleNamespace(mountpoint=path, fstype=fstype) for path, fstype in mounts.items()]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: found)
+    monkeypatch.setattr(memory_store, "_container_limits", lambda: [4 * 3 * BLOCK])
+    steps(built(usual, folder="kept"))
+    assert len(entries()) == expected
+
+
 def test_a_lower_limit_shrinks_the_folder():
     steps(built(usual, folder="kept"))
     built(usual, folder="kept", max_bytes=3 * BLOCK)

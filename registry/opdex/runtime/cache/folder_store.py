@@ -11,11 +11,13 @@ import functools
 import os
 import re
 import shutil
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from opdex import _native
 
@@ -25,6 +27,7 @@ from ..errors import SampleError, warn_once
 from ..io.storage import Files, whole_files
 from .entries import ALIGNMENT
 from .ledger import Ledger
+from .memory_store import machine_limit
 
 DEFAULT_SHARE = 0.5
 """Of the room that the disk would have without the cache."""
@@ -41,6 +44,8 @@ class FolderStore:
         self._root = folder.absolute() / _ROOT_NAME
         self._own = self._root / recipe
         self._given_limit = limit
+        # Files in /dev/shm count against a job's memory, which may be far less than the room that it reports.
+        self._ceiling = machine_limit() if _is_in_memory(folder) else sys.maxsize
         self._ledger = Ledger(self._root / "opdex.ledger", functools.partial(_count, self._root))
         self._has_recounted = False
         self._claims: list[Callable[[], object]] = []
@@ -103,10 +108,10 @@ class FolderStore:
             yield
         except OSError as error:
             problem = f"cannot write to {self._root.parent}: {error.strerror or error}"
-            warn_once(f"fn.cache: {problem}. What it lacks is computed as before.", RuntimeWarning)
+            warn_once(f"fn.cache: {problem}. Samples that are not cached will be computed each time.", RuntimeWarning)
 
     def _limit(self) -> int:
-        return int(DEFAULT_SHARE * self._room()) if self._given_limit is None else self._given_limit
+        return min(int(DEFAULT_SHARE * self._room()), self._ceiling) if self._given_limit is None else self._given_limit
 
     def _room(self) -> int:
         return self._ledger.size + shutil.disk_usage(self._root).free
@@ -147,6 +152,12 @@ class FolderStore:
             size = os.lstat(path).st_size
             os.unlink(path)
             self._ledger.size -= _cost(size)
+
+
+def _is_in_memory(folder: Path) -> bool:
+    kinds = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    real = Path(os.path.realpath(folder))
+    return next((kinds[outer] for outer in (real, *real.parents) if outer in kinds), "") == "tmpfs"
 
 
 def _count(root: Path) -> int:

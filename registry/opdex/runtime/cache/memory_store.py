@@ -50,11 +50,15 @@ class MemoryStore:
         """The entries stay until the pipeline is dropped."""
 
 
+def machine_limit() -> int:
+    """Return how much memory the caches of all ranks take by default."""
+    return int(DEFAULT_SHARE * min([psutil.virtual_memory().total, *_container_limits()]))
+
+
 def _default_limit(shards: int) -> int:
     # torchrun tells how many ranks a machine has. Otherwise, all shards may be on this one.
     ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
-    total = min([psutil.virtual_memory().total, *_container_limits()])
-    return int(DEFAULT_SHARE * total) // max(int(ranks) if ranks.isdecimal() else shards, 1)
+    return machine_limit() // max(int(ranks) if ranks.isdecimal() else shards, 1)
 
 
 def _container_limits() -> list[int]:

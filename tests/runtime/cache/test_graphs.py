@@ -230,6 +230,26 @@ def test_rows_that_took_their_form_from_another_batch_still_meet():
     assert sorted(zip(scores.tolist(), boxes.shape, strict=True)) == [(0.5, (1, 2))] * 4 + [(1, (0, 2))] * 4
 
 
+@pytest.mark.parametrize("rows", [[1, 2.5, 3, 4, 5, 6.5, 7], [1, True, False, True, True, 2], [[1], [2.5, 1], [3]] * 3])
+def test_python_numbers_get_the_dtype_that_their_batch_has_without_the_cache(rows, folder):
+    def graph(cache):
+        data = [{"kept": row, "beside": row} for row in rows]
+        kept, beside = fn.readers.dataset(dataset=data, random_shuffle=True)
+        return cache(cache(kept)), beside
+
+    settings = {"batch_size": 2}
+    assert steps(built(graph, settings, folder=folder, key="1"), 20) == steps(uncached(graph, settings), 20)
+
+
+def test_results_of_integers_and_of_floats_do_not_meet_in_a_batch():
+    def graph(cache):
+        return cache(fn.readers.dataset(dataset=[1, 2.5]) * 2)
+
+    steps(built(graph, {"batch_size": 1}, folder="kept", key="1"), 2)
+    with pytest.raises(OperatorError, match=r"differ in dtype.*convert them with float"):
+        built(graph, {"batch_size": 2, "on_error": "skip"}, folder="kept", key="1").run()
+
+
 def test_the_class_api_has_it(ran):
     with Pipeline(4, exec_async=False) as pipeline:
         pipeline.set_outputs(ops.Cache(max_bytes=10**6)(small(read()[0])))

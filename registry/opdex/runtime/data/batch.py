@@ -42,7 +42,10 @@ class Batch(Arithmetic):
         "ndim",
         "offsets",
         "origin",
+        "widened",
     )
+    widened: Sequence[int]
+    """The samples that a reader gave a wider dtype, to match the others. Only a reader that does so sets it."""
 
     def __init__(self, size: int, ndim: int, like: Array, layout: str = "") -> None:
         self._size = size

@@ -18,10 +18,16 @@ from ..data.origin import Origin
 from ..errors import SampleError
 from ..graph.branches import Branch
 from ..graph.caches import Cache, Caches, Demand
-from ..graph.nodes import Node
+from ..graph.nodes import Node, nodes_behind
+from ..graph.recipes import is_cache
 from ..io.reading import ReaderInvocation, joined_stamps
 from .selection import Selection, Value
 from .steps import StepInputs
+
+_MIXED_ROWS = (
+    "the samples of a batch differ in dtype or in their number of axes. If a field of the data set mixes Python "
+    "numbers, such as 1 and 2.5, convert them with float(), or cache them before you compute with them."
+)
 
 
 class Caching:
@@ -89,6 +95,8 @@ class Lookup:
                 raise reader.invocation.explained(error, step.reads[reader]) from error
         self._stamps: dict[Node, dict[int, bytes]] = {}
         self._hits: dict[Node, dict[int, list[Row]]] = {cache: {} for cache in caching.stores}
+        self._recalled: dict[Node, dict[int, Row]] = {}
+        """The rows of each recall, in the form that they had before they were joined."""
         spared = caching.spared(len(step.origin.indices), self._find)
         self.spared: dict[Branch, set[int]] = {
             branch: spared(demand) for (_, demand), branch in caching.graph.branches.items()
@@ -110,22 +118,38 @@ class Lookup:
                     hits[sample] = rows
         return list(hits)
 
+    def note_read(self, reader: Node, selection: Selection, batches: Sequence[Batch]) -> None:
+        self._forgo(reader, [selection.samples[row] for batch in batches for row in getattr(batch, "widened", ())])
+
+    def _forgo(self, node: Node, samples: Sequence[int]) -> None:
+        """Keep nothing that follows from a node for these samples: their dtype came from others in the batch."""
+        for cache, stamps in self._stamps.items():
+            if samples and node in nodes_behind(cache.inputs):
+                for sample in samples:
+                    stamps.pop(sample, None)
+
     def gathered(self, node: Node, selection: Selection, values: Mapping[Node, Value], whole: Selection) -> Batch:
         """Return the input of a cache or a recall, of which the program has computed only what the caches lack."""
         source, cache, rows = node.inputs[0], self._caching.graph.caches.get(node), self._kept_rows(node)
+        if not cache:
+            self._recalled[node] = rows
         if (missed := selection.without(rows)).samples:
             computed = values[source.node].output(source.index, missed)
+            rows.update(zip(missed.samples, _rows_of(computed), strict=True))
             if cache:
-                self._keep(node, missed, [computed, *(values[recall].output(0, missed) for recall in cache.beside)])
+                self._keep(node, missed, [rows, *(self._recalled[recall] for recall in cache.beside)])
             if missed is selection:
                 return computed
-            rows.update(zip(missed.samples, _rows_of(computed), strict=True))
         reader = cache.recipe.origin if cache else source.node
         origin = selection.take(self._step.reads[reader] if reader else self._step.origin, whole)
         try:
-            return _batch_of([rows[sample] for sample in selection.samples], origin)
+            batch = _batch_of([rows[sample] for sample in selection.samples], origin, _is_read(source.node))
         except SampleError as error:
-            raise node.invocation.explained(error, origin) from None
+            # Without the cache, the rows of an object would not have failed, so they must not be skipped.
+            has_rows = cache and not all(self._caching.datasets[one].has_stamps for one in cache.recipe.readers)
+            raise node.invocation.explained(TypeError(_MIXED_ROWS) if has_rows else error, origin) from None
+        self._forgo(node, [sample for sample in selection.samples if rows[sample].array.dtype != batch.dtype])
+        return batch
 
     def _kept_rows(self, node: Node) -> dict[int, Row]:
         """Return a node's row for each sample that some cache has it for."""
@@ -136,10 +160,10 @@ class Lookup:
                 kept.update({sample: rows[at] for sample, rows in self._hits[keeper].items()})
         return kept
 
-    def _keep(self, cache: Node, missed: Selection, batches: Sequence[Batch]) -> None:
+    def _keep(self, cache: Node, missed: Selection, members: Sequence[Mapping[int, Row]]) -> None:
         stamps, indices = self._stamps[cache], self._caching.indices(cache, self._step.reads, missed.samples)
-        samples = zip(missed.samples, indices, *map(_rows_of, batches), strict=True)
-        if entries := {index: packed(stamps[sample], rows) for sample, index, *rows in samples if sample in stamps}:
+        kept = (pair for pair in zip(missed.samples, indices, strict=True) if pair[0] in stamps)
+        if entries := {index: packed(stamps[sample], [rows[sample] for rows in members]) for sample, index in kept}:
             self._caching.stores[cache].put(entries, self._caching.threads)
 
 
@@ -165,19 +189,24 @@ def _rows_of(batch: Batch) -> list[Row]:
     return list(map(Row, batch.samples, itertools.repeat(str(batch.layout)), sources))
 
 
-def _batch_of(rows: Sequence[Row], origin: Origin) -> Batch:
+def _is_read(node: Node) -> bool:
+    return _is_read(node.inputs[0].node) if is_cache(node) else isinstance(node.invocation, ReaderInvocation)
+
+
+def _batch_of(rows: Sequence[Row], origin: Origin, is_read: bool) -> Batch:
     arrays, layouts, sources = zip(*rows, strict=True)
     if len({(array.dtype, array.ndim) for array in arrays}) > 1:
-        model = max(arrays, key=lambda array: (array.size > 0, array.ndim, array.dtype == np.float64))
-        arrays = tuple(_fitted(array, model) for array in arrays)
+        arrays = _fitted(arrays, is_read)
     batch = Batch.from_samples(arrays, max(layouts))
     names = [os.fsdecode(name or origin.source(at)) for at, name in enumerate(sources)] if any(sources) else None
     batch.origin = origin.with_sources(names) if names else origin
     return batch
 
 
-def _fitted(array: Array, model: Array) -> Array:
-    """A reader gives an empty list and a Python integer the form of the rest of their batch, which was another."""
-    if array.shape == (0,) and model.ndim:
-        return model[:0]
-    return array.astype(np.float64) if (array.dtype, model.dtype) == (np.int64, np.float64) else array
+def _fitted(arrays: Sequence[Array], is_read: bool) -> tuple[Array, ...]:
+    """Give empty lists and Python numbers the form of the rest of their batch, as their reader would have."""
+    telling = [array for array in arrays if array.size] or [max(arrays, key=np.ndim)]
+    dtypes = {array.dtype.name for array in telling}
+    widens, widest, model = is_read and dtypes <= {"bool", "int64", "float64"}, np.result_type(*dtypes), telling[0]
+    shaped = (model[:0] if array.shape == (0,) and model.ndim else array for array in arrays)
+    return tuple(array.astype(widest, copy=False) if widens or not array.size else array for array in shaped)

@@ -118,6 +118,8 @@ class Program:
             batches = node.invocation.run([gathered], len(gathered), self.threads, gathered.origin)
         else:
             batches = self._run_node(node, selection, values, step, selections.whole)
+            if lookup and node in self.readers:
+                lookup.note_read(node, selection, batches)
         value = Value(batches, selection)
         if isinstance(node, Fork):
             selections.fork(node.cases, value)

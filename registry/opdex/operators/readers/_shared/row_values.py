@@ -62,7 +62,9 @@ class Collator:
             self._model = model[:0].copy()
         if self._model is not None:
             arrays = [self._model if array.shape == (0,) else array for array in arrays]
-        return Batch.from_samples(arrays, telling[0].layout if telling else "")
+        batch = Batch.from_samples(arrays, telling[0].layout if telling else "")
+        batch.widened = [at for at, value in enumerate(values) if value.array.dtype != batch.dtype and value.array.size]
+        return batch
 
     def of_rows(self, context: Context, rows: Array) -> Batch:
         """Return the batch for a NumPy array with a row for each sample. The rows may be text or other objects."""

@@ -29,7 +29,12 @@ struct Walks {
     const int64 size = shapes.shape(0), ndim = shapes.shape(2), row = pitch * ndim;
     const auto batch = [&](int64 array) -> const Batch& { return array + 1 < arrays ? operands[array] : output; };
     bool is_one = merges && std::equal(shapes.begin() + row, shapes.end(), shapes.begin());
-    for (int64 array = 0; array < arrays; ++array) is_one &= batch(array).is_dense();
+    for (int64 array = 0; array < arrays; ++array) {
+      // The rows of a constant may be longer than its samples, and one walk has no way to pass over the rest.
+      const int64* shape = shapes.begin() + array * ndim;
+      const int64 volume = std::accumulate(shape, shape + ndim, int64(1), std::multiplies<>());
+      is_one &= batch(array).is_dense() && (batch(array).size() == 1 || batch(array).volume(0) == volume);
+    }
     std::vector<int64> axes((ndim + 1) * pitch);
     for (int64 sample = 0; sample < (is_one ? 1 : size); ++sample) {
       const int64* shape = &shapes[sample * row];

@@ -79,7 +79,8 @@ def rate(contest: Contest, work: Work, seconds: float, clock: Clock = time.perf_
         work()
         units += 1
     # Lets a pipeline fill its queue, so that it is not still at work in the next contestant's turn.
-    time.sleep(min(contest.prefetched * elapsed / units, seconds))
+    # DALI's readers read a batch ahead even in a pipeline that prefetches none.
+    time.sleep(max(min(contest.prefetched * elapsed / units, seconds), elapsed / units))
     return units * contest.items / elapsed
 
 

@@ -45,6 +45,9 @@ foreach(name primitives formats ops)
   target_link_libraries(${name} PRIVATE move)
 endforeach()
 target_link_libraries(codecs PRIVATE JPEG::JPEG)
+# A pixel must round alike whichever loop makes it. Tuned for some processors, as newer versions are by default, GCC
+# would leave the multiply-adds of some loops unfused.
+target_compile_options(primitives PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=avoid-fma-max-bits=0>)
 
 # Plugins include the headers, and CUDA is compiled where it runs.
 install(DIRECTORY csrc/include csrc/primitives csrc/ops DESTINATION opdex/csrc)

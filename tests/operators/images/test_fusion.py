@@ -124,6 +124,17 @@ def test_fusion_changes_no_bit(layout):
         assert_unchanged_by_fusion(lambda: random_chain(np.random.default_rng(seed), samples, layout))  # noqa: B023
 
 
+@pytest.mark.parametrize("width", [2, 30, 200])
+def test_a_blur_rounds_alike_in_a_narrow_window_and_in_whole_rows(width):
+    samples = list(np.random.default_rng(0).random((4, 12, 214, 3), np.float32))
+
+    def build():
+        blurred = fn.gaussian_blur(fn.external_source(lambda: samples, layout="HWC"), window_size=11)
+        return fn.crop(blurred, crop=[12, width], crop_pos_x=0.0)
+
+    assert_unchanged_by_fusion(build)
+
+
 @pytest.fixture
 def sizes(monkeypatch):
     """The sizes of the windows that are decoded, for each batch."""

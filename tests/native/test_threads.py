@@ -15,27 +15,10 @@ from opdex.runtime.device import threads
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 
 
-def workers():
-    count = 0
-    for task in Path("/proc/self/task").iterdir():
-        try:
-            count += (task / "comm").read_text() == "opdex-worker\n"
-        except OSError:
-            continue
-    return count
-
-
 def meet(count):
     """Return the threads of a job that ends only if `count` of them work at once."""
     barrier = threading.Barrier(count)
     return threads.parallel_map(lambda _: (barrier.wait(30), threading.get_ident())[1], count, count)
-
-
-def wait_for_no_workers():
-    deadline = time.monotonic() + 30
-    while workers() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return workers()
 
 
 def run_script(code):
@@ -48,8 +31,14 @@ def test_the_caller_works_beside_the_pool():
 
 
 def test_idle_threads_end_by_themselves_and_come_back():
-    meet(3)
-    assert wait_for_no_workers() == 0
+    # By their numbers, since a library's thread inherits the name of the pool's thread that started it.
+    barrier = threading.Barrier(3)
+    numbers = threads.parallel_map(lambda _: (barrier.wait(30), threading.get_native_id())[1], 3, 3)
+    tasks = [Path(f"/proc/self/task/{number}") for number in set(numbers) - {threading.get_native_id()}]
+    deadline = time.monotonic() + 30
+    while any(map(Path.exists, tasks)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert [task.exists() for task in tasks] == [False, False]
     assert len(set(meet(3))) == 3
 
 

@@ -17,7 +17,7 @@ from build_native import ROOT, build, families
 LIBRARIES = {"address": "libasan.so", "thread": "libtsan.so"}
 TESTS = ["tests/native/test_threads.py", "tests/runtime/kernel", "tests/operators"]
 # These start a program of their own, or run libraries with threads that a sanitizer cannot see into.
-LEFT_OUT = "forked or daemon or avx2 or fuzzers or dali or video or torch"
+LEFT_OUT = "forked or parallel_source or daemon or avx2 or fuzzers or dali or video or torch"
 
 
 def main() -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageOps
 
-from tools.cases.data import SIZES, label_map, ssd_anchors
+from tools.cases.data import label_map, ssd_anchors
 
 from .harness import Contest, benchmark
 from .images import MEAN, STD, jpegs, normalized, write_jpegs
@@ -73,8 +74,9 @@ def two_views(folder: Path) -> Iterator[Contest]:
 def detection(folder: Path) -> Iterator[Contest]:
     rng, images, objects = np.random.default_rng(0), [], []
     for number, content in enumerate(jpegs()):
-        (folder / f"{number}.jpg").write_bytes(content)
-        width, height = size = SIZES[number % len(SIZES)]
+        (path := folder / f"{number}.jpg").write_bytes(content)
+        with Image.open(path) as image:
+            width, height = size = ImageOps.exif_transpose(image).size
         images.append({"id": number, "file_name": f"{number}.jpg", "width": width, "height": height})
         for box in (rng.uniform(0.05, 0.5, (7, 2, 2)) * size).reshape(-1, 4).tolist():
             objects.append({"image_id": number, "category_id": int(rng.integers(80)), "bbox": box})

@@ -83,10 +83,19 @@ def test_a_list_file_reads_the_same_however_it_was_saved(tmp_path, text):
     assert labelled(file_list=tmp_path / "list.txt") == [("a/my cat 1.jpg", 3), ("b.jpg", 7)]
 
 
+def test_a_long_list_keeps_every_line_with_its_label(tmp_path):
+    name = "my holiday in 2024/" * 9 + "1.jpg"
+    write_files(tmp_path, name)
+    (tmp_path / "list.txt").write_text("".join(f"{name} {number % 1009}\n" for number in range(5000)))
+    assert labelled(file_list=tmp_path / "list.txt") == [(name, number % 1009) for number in range(5000)]
+
+
 @pytest.mark.parametrize(
     ("data", "message"),
     [
         (b"a.jpg 0\n\nb.jpg\n", r"list\.txt, line 3: 'b\.jpg' does not end in a label"),
+        pytest.param(b"a.jpg 0\r\n" * 100_000 + b"b.jpg", "line 100001: 'b.jpg' does not", id="late line"),
+        pytest.param(b"a.jpg 0\n" * 100_000 + b"\0", "line 100001 holds a zero byte", id="late zero"),
         (b"a.jpg,0\n", "line 1: 'a.jpg,0' does not end in a label"),
         (b"a.jpg cat\n", "does not end in a label"),
         (b"a.jpg 1" + b"0" * 30, "does not fit in 64 bits"),

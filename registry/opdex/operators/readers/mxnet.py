@@ -2,7 +2,6 @@
 
 import itertools
 import posixpath
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,9 +19,9 @@ from opdex.runtime.kernel import any_of
 from opdex.runtime.kernel.structs import Table
 from opdex.schema import Output, Reader, arg
 
-from ._shared.listing import text_lines
+from ._shared.text_files import SPACE, text_columns, text_lines
 
-_INDEX_LINE = re.compile(r"\S+\s+([0-9]{1,18})")
+_INDEX_LINE = rf"\S++{SPACE}++([0-9]{{1,18}}+)"
 
 
 class MXNet(
@@ -142,20 +141,18 @@ class _Records(ArchiveDataset):
 
 
 def _offsets(index_path: str | Path, size: int) -> Int64s:
-    offsets = []
-    for number, line in text_lines(index_path):
-        match = _INDEX_LINE.fullmatch(line)
-        if match is None:
-            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a key and a byte offset.")
-        offsets.append(int(match[1]))
-        if offsets[-1] >= size:
-            raise ValueError(
-                f"{index_path}, line {number}: a record starts at byte {offsets[-1]}, but there are only {size}. "
-                "The record file is truncated, or the index belongs to another."
-            )
-    if not offsets:
+    (listed,) = text_columns(index_path, _INDEX_LINE, "is not a key and a byte offset.")
+    if not listed:
         raise ValueError(f"{index_path} lists no records.")
-    return np.unique(np.array(offsets, np.int64))
+    offsets = np.array(listed, np.int64)
+    if offsets[last := int(offsets.argmax())] >= size:
+        number, _ = next(itertools.islice(text_lines(index_path), last, None))
+        raise ValueError(
+            f"{index_path}, line {number}: a record starts at byte {offsets[last]}, but there are only {size}. "
+            "The record file is truncated, or the index belongs to another."
+        )
+    offsets.sort()
+    return offsets[np.diff(offsets, prepend=-1) > 0]
 
 
 @MXNet.kernel("cpu")

@@ -19,7 +19,8 @@ from opdex.schema import Deprecated, Output, Reader, arg
 
 from ..audio._shared.waves import MAX_VALUES, Quality, resampled
 from ..decoders._shared.sound_codecs import Sound, decoded, excerpt, excerpt_of_file
-from ._shared.listing import listed_path, text_lines
+from ._shared.listing import listed_path
+from ._shared.text_files import text_lines
 
 # For an entry with an offset, only that part of a longer file is read.
 _SHORT_FILE_BYTES = 2**18

@@ -115,8 +115,8 @@ def _read_list(path: Path, root: Path | None, labelled: TableColumns | None) -> 
 
 
 def _plain_list(path: Path, root: Path | None, has_labels: bool) -> Listed:
-    paths, rows = listing.read_list_file(path, root, ["label"] * has_labels)
-    return Listed(paths, [listing.first_labels(path, rows)[:, None]] if has_labels else [])
+    paths, columns = listing.read_list_file(path, root, ["label"] * has_labels)
+    return Listed(paths, [listing.listed_labels(path, column)[:, None] for column in columns])
 
 
 def _is_plain(listed: Listed) -> bool:

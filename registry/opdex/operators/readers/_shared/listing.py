@@ -2,7 +2,6 @@
 
 import contextlib
 import fnmatch
-import io
 import itertools
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -18,13 +17,13 @@ from opdex.runtime.io.storage import (
     folder_of,
     is_folder,
     map_paths,
-    open_file,
     path_under,
     prefix_of,
     storage_of,
     under,
 )
-from opdex.runtime.urls import without_secrets
+
+from .text_files import SPACE, text_columns
 
 Labels = npt.NDArray[Any]
 
@@ -33,11 +32,10 @@ LITTER = frozenset(
     ["__MACOSX", "Thumbs.db", "desktop.ini", "lost+found", "@eaDir", "$RECYCLE.BIN", "System Volume Information"]
 )
 _chained = itertools.chain.from_iterable
-_NO_NUMBERS: tuple[str, ...] = ()
 _WILDCARD = re.compile(r"[*?[]")
 # As in shard-{000..127}.tar.
 _NUMBER_RANGE = re.compile(r"\{([0-9]{1,6})\.\.([0-9]{1,6})\}")
-NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+NUMBER = re.compile(r"[-+]?+(?:[0-9]++\.?+[0-9]*+|\.[0-9]++)(?:[eE][-+]?+[0-9]++)?+")
 
 
 class LabelledFiles(NamedTuple):
@@ -162,45 +160,30 @@ def list_classes(
     return LabelledFiles(paths, labels, tuple(classes))
 
 
-def text_lines(path: Location) -> Iterator[tuple[int, str]]:
-    """Yield the number and the stripped text of each line that is not blank."""
-    with io.TextIOWrapper(open_file(path), encoding="utf-8", errors="surrogateescape") as lines:
-        for number, line in enumerate(lines, 1):
-            if "\0" in line:
-                raise ValueError(f"{path} is not UTF-8 text: line {number} holds a zero byte. Save it as UTF-8.")
-            # Where lists were joined, each has its byte-order mark.
-            if text := line.lstrip("\ufeff").strip():
-                yield number, text
-
-
 def read_list_file(
     path: Location, root: Location | None, columns: Sequence[str] = (), optional: int = 0
-) -> tuple[list[str], list[tuple[str, ...]]]:
-    """Return the paths of a list file, and the numbers after each: one for each of `columns` but the last `optional`.
+) -> tuple[list[str], list[list[str]]]:
+    """Return the paths of a list file, and for each of `columns` the number after each path.
 
-    Relative paths start at `root` or, without one, at the list's own folder.
+    A line may leave out the last `optional` numbers, which are then empty. Relative paths start at `root` or, without
+    one, at the list's own folder.
     """
-    names, rows = [], []
-    for number, line in text_lines(path):
-        name, values = line, _NO_NUMBERS
-        while len(values) < len(columns) and len(parts := name.rsplit(None, 1)) == 2:
-            if not NUMBER.fullmatch(value := _unquoted(parts[1])):
-                break
-            name, values = parts[0], (value, *values)
-        if len(values) < len(columns) - optional:
-            wanted = " and a ".join(columns[: len(columns) - optional])
-            raise ValueError(
-                f"{path}, line {number}: {without_secrets(line)[:200]!r} does not end in a {wanted}. "
-                "Write the path, then a space or a tab, then a number such as 3 or -0.5."
-            )
-        names.append(_unquoted(name))
-        rows.append(values)
-    return listed_paths(folder_of(path) if root is None else prefix_of(root), names), rows
+    needed, number = len(columns) - optional, rf'(?:{NUMBER.pattern}|"{NUMBER.pattern}")(?!\S)'
+    # A path takes as few words as it can, so that it leaves all numbers.
+    pattern = rf"(\S++(?:{SPACE}++\S++)*?)" + needed * rf"{SPACE}++({number})" + optional * rf"{SPACE}*+({number}|)"
+    fault = (
+        f"does not end in a {' and a '.join(columns[:needed])}. "
+        "Write the path, then a space or a tab, then a number such as 3 or -0.5."
+    )
+    names, *numbers = map(_unquoted, text_columns(path, pattern, fault))
+    return listed_paths(folder_of(path) if root is None else prefix_of(root), names), numbers
 
 
-def first_labels(path: Location, rows: Sequence[Sequence[str]]) -> Labels:
+def listed_labels(path: Location, numbers: Sequence[str]) -> Labels:
+    # Most lists have few labels, and many files for each.
+    places = {number: place for place, number in enumerate(dict.fromkeys(numbers))}
     with blaming(str(path)):
-        return label_array([row[0] for row in rows])
+        return label_array(list(places))[np.fromiter(map(places.__getitem__, numbers), np.intp, len(numbers))]
 
 
 def label_array(values: Sequence[float | str]) -> Labels:
@@ -222,9 +205,11 @@ def label_array(values: Sequence[float | str]) -> Labels:
     return exact.astype(np.float32) if is_kept.all() else exact
 
 
-def _unquoted(cell: str) -> str:
+def _unquoted(cells: list[str]) -> list[str]:
     """Undo the quotes of a spreadsheet, or of "Copy as path" on Windows."""
-    return cell[1:-1].replace('""', '"') if cell[0] == cell[-1] == '"' else cell
+    if '"' not in "".join(cells):
+        return cells
+    return [cell[1:-1].replace('""', '"') if cell[:1] == cell[-1:] == '"' else cell for cell in cells]
 
 
 def _matcher(patterns: Sequence[str], case_sensitive: bool) -> Callable[[str], object]:

@@ -9,9 +9,9 @@ import numpy as np
 
 from opdex.runtime.data.batch import Int64s
 
-from .listing import text_lines
 from .tar_format import BLOCK, NAME_FIELD, SIZE_FIELD
 from .tar_samples import Member, Members, members_from
+from .text_files import text_lines
 
 _HEAD = re.compile(r"v1\.(?P<minor>[12]) +(?P<samples>[0-9]{1,18})")
 # An extension, an offset, a size and a name, or else the rest of the line.

@@ -1,7 +1,6 @@
 """The data set of `readers.tfrecord`: where each record lies, from its file's headers or from an index."""
 
 import itertools
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,9 +15,10 @@ from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_path
 from opdex.tfrecord import Feature
 
 from .compressed import SIGNS_OF_DAMAGE, Unpacked, unpacked_pieces
-from .listing import blaming, text_lines
+from .listing import blaming
+from .text_files import SPACE, text_columns
 
-_INDEX_LINE = re.compile(r"([0-9]{1,17})\s+([0-9]{1,17})")
+_INDEX_LINE = rf"([0-9]{{1,17}}+){SPACE}++([0-9]{{1,17}}+)"
 
 
 class Examples(ArchiveDataset):
@@ -84,12 +84,7 @@ def _scanned(path: str, start: int, size: int) -> Int64s:
 
 def _indexed(index_path: str, size: int) -> tuple[Int64s, Int64s]:
     """Return the offsets and sizes that an index lists. Each is held against its record when that is read."""
-    numbers: list[str] = []
-    for number, line in text_lines(index_path):
-        if not (match := _INDEX_LINE.fullmatch(line)):
-            raise ValueError(f"{index_path}, line {number}: {line[:200]!r} is not a byte offset and a size.")
-        numbers += match.groups()
-    offsets, sizes = np.array(numbers, np.int64).reshape(-1, 2).T
+    offsets, sizes = np.array(text_columns(index_path, _INDEX_LINE, "is not a byte offset and a size."), np.int64)
     end = int((offsets + sizes).max(initial=0))
     if end > size:
         raise ValueError(

@@ -212,16 +212,17 @@ def _check(op: VideoReader) -> None:
 def _clips(op: VideoReader) -> tuple[list[_Clip], listing.Labels | None]:
     listing.check_source(op.file_root, op.file_list, op.filenames, "filenames")
     if op.file_list is not None:
-        paths, rows = listing.read_list_file(op.file_list, op.file_root, ["label", "start", "end"], optional=2)
-        clips = [_Clip(path, *map(float, row[1:])) for path, row in zip(paths, rows, strict=True)]
-        return clips, listing.first_labels(op.file_list, rows)
+        columns = ["label", "start", "end"]
+        paths, (labels, *times) = listing.read_list_file(op.file_list, op.file_root, columns, optional=2)
+        clips = [_Clip(path, *map(float, filter(None, row))) for path, *row in zip(paths, *times, strict=True)]
+        return clips, listing.listed_labels(op.file_list, labels)
     if op.filenames is None:
         found = listing.list_classes(op.file_root or Path(), _FILTERS)
         return [_Clip(path) for path in found.paths], found.labels
     if op.labels and len(op.labels) != len(op.filenames):
         raise ValueError(f"there are {len(op.filenames)} filenames, but {len(op.labels)} labels.")
-    labels = None if op.labels is None else listing.label_array(op.labels or range(len(op.filenames)))
-    return [_Clip(os.fspath(path)) for path in op.filenames], labels
+    given = None if op.labels is None else listing.label_array(op.labels or range(len(op.filenames)))
+    return [_Clip(os.fspath(path)) for path in op.filenames], given
 
 
 def _frames_of(op: VideoReader, window: Window, clip: _Clip, file: VideoFile) -> range:

@@ -1,5 +1,6 @@
 #include "pointwise.h"
 
+#include <functional>
 #include <memory>
 #include <numeric>
 
@@ -14,7 +15,7 @@ namespace {
 // The result of one instruction for one block. Those of a whole expression stay in the cache.
 constexpr int64 kRegisterBytes = 8192, kLeastBlock = 512, kDirectBlock = 1 << 16, kCacheLine = 64;
 // A sum's block does not depend on the rest of its expression, or else its rounding would.
-constexpr int64 kSumBlock = 1024, kShortRun = 32;
+constexpr int64 kSumBlock = 2048, kFoldedBlock = 384, kShortRun = 32;
 // An output of this size would leave the caches before it is read.
 constexpr int64 kStreamedBytes = 16 << 20;
 
@@ -89,8 +90,7 @@ class Evaluator {
     for (const Instruction& instruction : program) {
       if (!instruction.accumulates) widest = greater<int64>(widest, size_of(instruction.dtype));
     }
-    const bool is_sum = last_.accumulates && last_.function == Function::add;
-    block_ = is_sum ? kSumBlock : greater(kLeastBlock, kRegisterBytes / widest);
+    block_ = is_sum_ ? kSumBlock : greater(kLeastBlock, kRegisterBytes / widest);
     const int64 bytes = block_ * greater<int64>(widest, size_of(last_.dtype)) + kCacheLine;
     memory_.reset(new char[(program.size() + 3) * bytes]);
     char* memory = memory_.get() + -reinterpret_cast<uint64>(memory_.get()) % kCacheLine;
@@ -112,7 +112,7 @@ class Evaluator {
     if (!last_.accumulates) return;
     widened_ = memory + program.size() * bytes, transposed_ = widened_ + bytes;
     values_ = centers_ = &steps_[last_.first], partial_ = values_->instruction.dtype;
-    if (is_sum) take_over_terms();
+    if (is_sum_) take_over_terms();
     steps_.back().size = size_of(partial_);
     if (partial_ != last_.dtype) steps_.back().convert = converter(partial_, last_.dtype);
     fold_ = loop_of(last_.function, partial_), combine_ = loop_of(last_.function, last_.dtype);
@@ -128,10 +128,17 @@ class Evaluator {
     is_fill_ = is_plain && stride(0, 0) == 0 && last_.function == Function::convert &&
                last_.dtype == steps_[0].instruction.dtype;
     const bool is_direct = is_fill_ || (is_plain && stride(0, 0) != 0);
+    const auto is_reduced = [&](int64 axis) { return last_.accumulates && stride(axis, walks_.arrays - 1) == 0; };
+    // A block is folded for each place of the output, which takes longer than adding it to another.
+    const auto block_along = [&](int64 axis) {
+      return is_sum_ && axis && is_reduced(axis) && !is_reduced(axis - 1) ? kFoldedBlock : block_;
+    };
     int64 inner = 1;
-    for (split_ = ndim_ - 1; split_ > 0 && inner * extent(split_) <= block_; --split_) inner *= extent(split_);
+    for (split_ = ndim_ - 1; split_ > 0 && inner * extent(split_) <= block_along(split_); --split_)
+      inner *= extent(split_);
     // Whole vectors in a block leave its loops no remainder.
-    const int64 most = is_direct ? kDirectBlock : block_ / inner, step = most >= 64 ? most / 32 * 32 : most;
+    const int64 most = is_direct ? kDirectBlock : greater<int64>(1, block_along(split_) / inner);
+    const int64 step = most >= 64 ? most / 32 * 32 : most;
     for (Step& one : steps_) {
       const Instruction& own = one.instruction;
       if (own.function == Function::load) {
@@ -143,8 +150,7 @@ class Evaluator {
     // Blocks that go to the same place of the output follow each other.
     order_.resize(split_ + 1), places_.assign(split_ + 1, 0);
     std::iota(order_.begin(), order_.end(), 0);
-    if (last_.accumulates)
-      std::stable_partition(order_.begin(), order_.end(), [&](int64 axis) { return stride(axis, walks_.arrays - 1); });
+    if (last_.accumulates) std::stable_partition(order_.begin(), order_.end(), std::not_fn(is_reduced));
     line_.assign(&walks_.addresses[number * walks_.arrays], &walks_.addresses[number * walks_.arrays] + walks_.arrays);
     const int64 blocks = walk.volume / inner / extent(split_) * ceil_div(extent(split_), step);
     for (int64 block = blocks * part / parts, ahead = block, end = blocks * (part + 1) / parts; block < end; ++block) {
@@ -352,6 +358,7 @@ class Evaluator {
 
   const Walks& walks_;
   const Instruction& last_;
+  const bool is_sum_ = last_.accumulates && last_.function == Function::add;
   std::vector<Step> steps_;
   std::unique_ptr<char[]> memory_;
   int64 block_, ndim_ = 0, split_ = 0;

@@ -19,7 +19,7 @@ from opdex.runtime.kernel import any_of
 from opdex.runtime.kernel.structs import Table
 from opdex.schema import Output, Reader, arg
 
-from ._shared.text_files import SPACE, text_columns, text_lines
+from ._shared.text_files import SPACE, integer_columns, text_lines
 
 _INDEX_LINE = rf"\S++{SPACE}++([0-9]{{1,18}}+)"
 
@@ -141,18 +141,17 @@ class _Records(ArchiveDataset):
 
 
 def _offsets(index_path: str | Path, size: int) -> Int64s:
-    (listed,) = text_columns(index_path, _INDEX_LINE, "is not a key and a byte offset.")
-    if not listed:
+    (offsets,) = integer_columns(index_path, _INDEX_LINE, "is not a key and a byte offset.")
+    if not len(offsets):
         raise ValueError(f"{index_path} lists no records.")
-    offsets = np.array(listed, np.int64)
     if offsets[last := int(offsets.argmax())] >= size:
         number, _ = next(itertools.islice(text_lines(index_path), last, None))
         raise ValueError(
             f"{index_path}, line {number}: a record starts at byte {offsets[last]}, but there are only {size}. "
             "The record file is truncated, or the index belongs to another."
         )
-    offsets.sort()
-    return offsets[np.diff(offsets, prepend=-1) > 0]
+    ordered: Int64s = np.sort(offsets)
+    return ordered[np.diff(ordered, prepend=-1) > 0]
 
 
 @MXNet.kernel("cpu")

@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import itertools
 import re
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -175,8 +176,13 @@ def read_list_file(
         f"does not end in a {' and a '.join(columns[:needed])}. "
         "Write the path, then a space or a tab, then a number such as 3 or -0.5."
     )
-    names, *numbers = map(_unquoted, text_columns(path, pattern, fault))
-    return listed_paths(folder_of(path) if root is None else prefix_of(root), names), numbers
+    prefix = folder_of(path) if root is None else prefix_of(root)
+    paths, numbers = list[str](), [list[str]() for _ in columns]
+    for names, *cells in text_columns(path, pattern, fault):
+        paths += listed_paths(prefix, _unquoted(names))
+        for column, more in zip(numbers, cells, strict=True):
+            column += map(sys.intern, _unquoted(more))  # Equal labels then share their memory.
+    return paths, numbers
 
 
 def listed_labels(path: Location, numbers: Sequence[str]) -> Labels:

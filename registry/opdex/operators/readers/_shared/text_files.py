@@ -4,6 +4,9 @@ import io
 import re
 from collections.abc import Iterator
 
+import numpy as np
+
+from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.storage import Location, open_file
 from opdex.runtime.urls import without_secrets
 
@@ -20,13 +23,12 @@ def text_lines(path: Location) -> Iterator[tuple[int, str]]:
         yield from _lines(first, block)
 
 
-def text_columns(path: Location, pattern: str, fault: str) -> list[list[str]]:
-    """Return for each group of a pattern its text in every line that is not blank.
+def text_columns(path: Location, pattern: str, fault: str) -> Iterator[list[list[str]]]:
+    """Yield for each group of a pattern its text in every line that is not blank, for some thousand lines at a time.
 
     The pattern takes no line break. A line that it does not match is an error, which `fault` words.
     """
     line = re.compile(rf"^{_MARK}*+{SPACE}*+{pattern}{SPACE}*+$", re.MULTILINE)
-    columns: list[list[str]] = [[] for _ in range(line.groups)]
     for first, block in _blocks(path):
         # One call for many lines. It gives what lies before each match, and then the match's groups.
         parts, step = line.split(block), line.groups + 1
@@ -34,9 +36,13 @@ def text_columns(path: Location, pattern: str, fault: str) -> list[list[str]]:
             for number, text in _lines(first, block):
                 if not re.fullmatch(pattern, text):
                     raise ValueError(f"{path}, line {number}: {without_secrets(text)[:200]!r} {fault}")
-        for group, column in enumerate(columns, 1):
-            column += parts[group::step]
-    return columns
+        yield [parts[group::step] for group in range(1, step)]
+
+
+def integer_columns(path: Location, pattern: str, fault: str) -> Int64s:
+    """Return all `text_columns` of a pattern whose groups are digits."""
+    blocks = [np.array(columns, np.int64) for columns in text_columns(path, pattern, fault)]
+    return np.hstack([np.empty((re.compile(pattern).groups, 0), np.int64), *blocks])
 
 
 def _lines(first: int, block: str) -> Iterator[tuple[int, str]]:

@@ -16,7 +16,7 @@ from opdex.tfrecord import Feature
 
 from .compressed import SIGNS_OF_DAMAGE, Unpacked, unpacked_pieces
 from .listing import blaming
-from .text_files import SPACE, text_columns
+from .text_files import SPACE, integer_columns
 
 _INDEX_LINE = rf"([0-9]{{1,17}}+){SPACE}++([0-9]{{1,17}}+)"
 
@@ -84,7 +84,7 @@ def _scanned(path: str, start: int, size: int) -> Int64s:
 
 def _indexed(index_path: str, size: int) -> tuple[Int64s, Int64s]:
     """Return the offsets and sizes that an index lists. Each is held against its record when that is read."""
-    offsets, sizes = np.array(text_columns(index_path, _INDEX_LINE, "is not a byte offset and a size."), np.int64)
+    offsets, sizes = integer_columns(index_path, _INDEX_LINE, "is not a byte offset and a size.")
     end = int((offsets + sizes).max(initial=0))
     if end > size:
         raise ValueError(

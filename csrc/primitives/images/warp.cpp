@@ -2,6 +2,7 @@
 
 #include "places.h"
 #include "rows.h"
+#include "warp_volume.h"
 #include "warp_words.h"
 
 namespace opdex::images {
@@ -120,6 +121,8 @@ OPDEX_VECTORIZED void blend(const Sampler<In>& sampler, const Line line, const C
 template <class In>
 void sample_row(const Stripe& stripe, const Sampler<In>& sampler, const Line& line, RowOrder order, Corners* corners,
                 float* values) {
+  if (can_warp_volume(stripe, sampler.sampling))
+    return warp_volume(stripe, line.x, line.y, line.z, sampler.sampling.border, sampler.fills, order, values);
   if constexpr (!kSame<In, float16>) {
     if (sampler.sampling.filter == Filter::linear && fits_lanes(stripe)) {
       find_corners({stripe, 0, sampler.sampling.border, sampler.fills}, line, corners);

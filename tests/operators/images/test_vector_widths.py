@@ -9,6 +9,14 @@ from opdex import dynamic, types
 from tests.support import ROOT
 
 SLANT = [0.9, 0.37, -9.013, -0.33, 1.1, 6.027]
+TILT = [0.9, 0.2, 0.01, -3.013, -0.03, 1.1, 0.1, 2.027, 0.01, -0.05, 1, 0.4]
+
+
+def as_volume(image):
+    pixels = np.asarray(image.at(0))
+    return dynamic.batch([np.stack([pixels, pixels[::-1], pixels[:, ::-1]])], layout="DHWC")
+
+
 CALLS = {
     "shrink": lambda image: dynamic.resize(image, size=[19, 53]),
     "enlarge": lambda image: dynamic.resize(image, size=[50, 333], interp_type=types.INTERP_CUBIC),
@@ -19,6 +27,8 @@ CALLS = {
     "warp": lambda image: dynamic.warp_affine(image, matrix=SLANT),
     "warp and fill": lambda image: dynamic.warp_affine(image, matrix=SLANT, fill_value=9),
     "warp nearest": lambda image: dynamic.warp_affine(image, matrix=SLANT, fill_value=9, interp_type=types.INTERP_NN),
+    "warp a volume": lambda image: dynamic.warp_affine(as_volume(image), matrix=TILT),
+    "warp a volume and fill": lambda image: dynamic.warp_affine(as_volume(image), matrix=TILT, fill_value=9),
     "median": lambda image: dynamic.experimental.median_blur(image, window_size=[5, 5]),
     "dilate": lambda image: dynamic.experimental.dilate(image, mask_size=[11, 3]),
     "laplacian": lambda image: dynamic.laplacian(image, window_size=7, normalized_kernel=True, dtype=types.FLOAT),

@@ -45,3 +45,17 @@ def test_nan_does_not_spread_to_pixels_that_do_not_weigh_it():
     image = np.ones((20, 40, 3), np.float32)
     image[9, 17] = np.nan
     assert np.isnan(np.asarray(dynamic.warp_affine(image, matrix=[1, 0, 1, 0, 1, 2])))[..., 0].sum() == 1
+
+
+@pytest.mark.parametrize("fill_value", [None, 9])
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float16", "float32"])
+def test_wide_rows_of_a_volume_begin_with_the_values_of_narrow_ones(dtype, fill_value):
+    # Rows of 3 pixels are too short for vector code.
+    volume = dynamic.tensor(np.random.default_rng(0).integers(0, 200, (9, 11, 30, 2)).astype(dtype), layout="DHWC")
+    matrix = [0.9, 0.2, 0.1, -1.3, -0.3, 1.1, 0.1, -2.2, 0.1, -0.25, 1, 0.4]
+    wide, narrow = (
+        np.asarray(dynamic.warp_affine(volume, matrix=matrix, size=[12, 14, width], fill_value=fill_value))
+        for width in (37, 3)
+    )
+    np.testing.assert_allclose(wide[:, :, :3].astype(float), narrow, atol=0.13 if "float" in dtype else 1)
+    assert np.ptp(narrow) > 100

@@ -43,6 +43,15 @@ def test_a_batch_mixes_blocks_from_all_over_the_data_set():
     assert np.mean(list(map(np.ptp, blocks))) > 70
 
 
+def test_a_shard_of_tiny_blocks_has_a_new_order_each_time_it_starts_over():
+    sharding = Sharding(block_order([2] * 16, 2, 3), 2, 0, False)
+    split = split_of(sharding, 16, LastBatchPolicy.PARTIAL)
+    orders = {
+        tuple(step.origin.indices) for n in range(50) for step in EpochPlan(sharding, split, Position(1, restarts=n))
+    }
+    assert len(orders) == 50
+
+
 def test_epochs_and_restarts_begin_with_other_blocks():
     for starts in ([Position(n) for n in range(8)], [Position(1, restarts=n) for n in range(8)]):
         assert len({block for start in starts for block in BLOCK_OF[batches(start)[0]]}) > 4 * WINDOW

@@ -17,6 +17,9 @@ from .once import computed_once
 from .orders import Order, Part, permuted_between, plain_order
 from .shuffling import permuted
 
+_SHORTEST_RUN = 8
+"""With shorter runs, a shard that starts over has so few orders that the same one comes again."""
+
 
 class _Layout(NamedTuple):
     """The blocks of one part of an epoch, in their shuffled order."""
@@ -47,7 +50,7 @@ class Blocked(Order):
 
     @property
     def longest_run(self) -> int:
-        return max(1, self.length * self.window // (len(self.edges) - 1) // 4)
+        return max(_SHORTEST_RUN, self.length * self.window // (len(self.edges) - 1) // 4)
 
     @computed_once
     def fingerprint(self) -> str:

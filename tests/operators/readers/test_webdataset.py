@@ -133,6 +133,14 @@ def test_bytes_that_are_no_whole_elements_are_refused(tmp_path):
         read(write_tar(tmp_path / "a.tar", named("1.bin")), "bin", dtypes=types.INT32)
 
 
+@pytest.mark.parametrize("dialect", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+@pytest.mark.parametrize("keys", [["a", "m" * 97, "z"], ["a", "é" * 60], ["m" * 700, "n" * 96, "z"]])
+def test_an_index_of_an_archive_with_long_names_gives_every_sample(tmp_path, dialect, keys):
+    names = [f"{key}.txt" for key in keys]
+    path = write_tar(tmp_path / "a.tar", named(*names), format=dialect)
+    assert read(path, "txt", index_paths=write_index(path)) == [(name,) for name in names]
+
+
 def test_an_index_gives_the_same_samples_and_a_stale_one_is_refused(tmp_path):
     path = write_tar(tmp_path / "a.tar", named("a 1 2.jpg", "a 1 2.cls", "b.jpg", "b.cls"))
     index = write_index(path)

@@ -1,6 +1,7 @@
 """Index files of tar archives, as DALI's ``wds2idx`` writes them, and holding them against their archive."""
 
 import contextlib
+import itertools
 import os
 import re
 from typing import NamedTuple
@@ -52,7 +53,8 @@ class Index(NamedTuple):
 def read_index(index_path: str, path: str, size: int) -> tuple[Members, Index] | None:
     """Return the members that an index lists, once it is known to reach the end of the archive's `size` bytes.
 
-    If a name comes twice, return nothing: only the headers tell a corrected copy from an archive that was joined on.
+    Return nothing where the headers must be read after all. If a name comes twice, only they tell a corrected copy from
+    an archive that was joined on. And for a long name in the GNU format, ``wds2idx`` writes the offset of the name.
     """
     lines = text_lines(index_path)
     head = _HEAD.fullmatch(next(lines, (0, ""))[1])
@@ -67,6 +69,12 @@ def read_index(index_path: str, path: str, size: int) -> tuple[Members, Index] |
     if ((offsets < BLOCK) | (offsets + sizes > size)).any():
         raise _bad_index(index_path, "does not match the archive, which is another one, or is truncated or compressed")
     index = Index(index_path, has_names, -(-np.sort(np.append(0, offsets + sizes)) // BLOCK) * BLOCK)
+    is_long = np.array([len(os.fsencode(name)) > NAME_FIELD.stop for name in names], bool)
+    if long_one := Members.among(list(itertools.compress(names, is_long)), offsets[is_long], sizes[is_long]).last():
+        try:
+            index.check(path, long_one)
+        except ValueError:
+            return None
     members = Members.among(names, offsets, sizes)
     if last := members.last():
         index.check(path, last)

@@ -70,3 +70,10 @@ def test_a_file_that_is_no_sound_is_named(tmp_path, content):
     (tmp_path / "bad.wav").write_bytes(content)
     with pytest.raises(OperatorError, match=r"bad\.wav: .*do not decode as sound"):
         pipeline_of(*fn.decoders.audio(fn.readers.file(file_root=tmp_path)[0])).run()
+
+
+def test_a_wav_file_of_64_bit_integers_is_refused_with_the_cause():
+    require("av")
+    require("scipy.io.wavfile").write(file := io.BytesIO(), 8000, np.arange(800, dtype=np.int64))
+    with pytest.raises(OperatorError, match="its samples are 64-bit integers"):
+        dynamic.decoders.audio(np.frombuffer(file.getvalue(), np.uint8))

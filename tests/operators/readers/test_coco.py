@@ -133,6 +133,11 @@ def test_a_test_set_without_annotations_and_large_ids_are_read(write):
     assert samples == [[list(b"a.jpg"), [], [], [2**40]]]
 
 
+def test_an_id_of_over_64_bits_is_refused_with_the_file(write):
+    with pytest.raises(OperatorError, match=r"\.json: the label 9{19} does not fit"):
+        read(write({"images": [{"id": 10**19 - 1, "file_name": "a.jpg"}]}), image_ids=True)
+
+
 def annotated(**changes):
     return document(annotations=[document()["annotations"][1] | changes])
 

@@ -101,6 +101,7 @@ def test_a_long_list_keeps_every_line_with_its_label(tmp_path):
         (b"a.jpg 1" + b"0" * 30, "does not fit in 64 bits"),
         (b"a.jpg 1e999", "does not fit in 64 bits"),
         ("a.jpg 0\n".encode("utf-16"), "Save it as UTF-8"),
+        ("a.jpg 0\né.jpg 1\n".encode("cp1252"), r"list\.txt is not UTF-8 text, and names .*/\?\.jpg"),
         (b"\n", "no samples"),
     ],
 )
@@ -108,6 +109,12 @@ def test_a_bad_list_file_is_refused_with_the_cause(tmp_path, data, message):
     (tmp_path / "list.txt").write_bytes(data)
     with pytest.raises(OperatorError, match=message):
         labelled(file_list=tmp_path / "list.txt")
+
+
+def test_a_list_may_name_a_file_by_bytes_that_are_not_utf8(tmp_path):
+    write_files(tmp_path, "\udce9.jpg")
+    (tmp_path / "list.txt").write_bytes(b"\xe9.jpg 3\n")
+    assert labelled(file_list=tmp_path / "list.txt") == [("\udce9.jpg", 3)]
 
 
 @pytest.mark.parametrize(

@@ -160,6 +160,10 @@ def _by_dr_flac(content: bytes, samples: int) -> Sound | None:
 
 
 def _samples_of(frame: Any) -> Wave:
+    if frame.format.name.startswith("s64"):
+        raise ValueError(
+            "its samples are 64-bit integers, which cannot be decoded. Save it as int16, int32 or float32."
+        )
     values: Wave = frame.to_ndarray()
     values = values.T if frame.format.is_planar else values.reshape(frame.samples, -1)
     return (values - np.float32(128)) / 128 if values.dtype == np.uint8 else values

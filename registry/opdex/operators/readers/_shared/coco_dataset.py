@@ -18,7 +18,7 @@ from .coco_file import segmentation_of
 from .coco_masks import Outline, outlines_of, paint
 from .coco_orientation import match_orientations
 from .coco_store import digest_of, opened_index
-from .listing import label_array, listed_paths
+from .listing import blaming, label_array, listed_paths
 
 if TYPE_CHECKING:
     from ..coco import COCO
@@ -63,7 +63,8 @@ class CocoDataset(Dataset):
         if op.image_ids:
             if (text := next((key for key in index.ids if isinstance(key, str)), None)) is not None:
                 raise ValueError(f"{source}: 'image_ids' needs integer ids, but one is {text!r}.")
-            self._ids = label_array(index.ids)[:, None]
+            with blaming(str(source)):
+                self._ids = label_array(index.ids)[:, None]
         root = prefix_of(op.file_root or folder_of(source))
         self._files = Files(listed_paths(root, [index.names[image] for image in index.order.tolist()]))
         self.samples_ahead = FILES_AHEAD * self._files.is_remote

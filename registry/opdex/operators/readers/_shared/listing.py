@@ -33,6 +33,7 @@ LITTER = frozenset(
     ["__MACOSX", "Thumbs.db", "desktop.ini", "lost+found", "@eaDir", "$RECYCLE.BIN", "System Volume Information"]
 )
 _chained = itertools.chain.from_iterable
+_UNDECODED_BYTE = re.compile(r"[\udc80-\udcff]")
 _WILDCARD = re.compile(r"[*?[]")
 # As in shard-{000..127}.tar.
 _NUMBER_RANGE = re.compile(r"\{([0-9]{1,6})\.\.([0-9]{1,6})\}")
@@ -179,7 +180,9 @@ def read_list_file(
     prefix = folder_of(path) if root is None else prefix_of(root)
     paths, numbers = list[str](), [list[str]() for _ in columns]
     for names, *cells in text_columns(path, pattern, fault):
-        paths += listed_paths(prefix, _unquoted(names))
+        paths += (listed := listed_paths(prefix, _unquoted(names)))
+        if not "".join(names).isascii():
+            _refuse_another_encoding(path, listed)
         for column, more in zip(numbers, cells, strict=True):
             column += map(sys.intern, _unquoted(more))  # Equal labels then share their memory.
     return paths, numbers
@@ -209,6 +212,13 @@ def label_array(values: Sequence[float | str]) -> Labels:
         narrow = distinct.astype(np.float32)
     is_kept = (narrow == distinct) | (narrow.astype(str).astype(np.float64) == distinct)
     return exact.astype(np.float32) if is_kept.all() else exact
+
+
+def _refuse_another_encoding(list_path: Location, paths: Sequence[str]) -> None:
+    """Bytes that are not UTF-8 are right only where the files' own names have them."""
+    if (odd := next(filter(_UNDECODED_BYTE.search, paths), None)) and not storage_of(odd).exists(odd):
+        shown = _UNDECODED_BYTE.sub("?", odd)
+        raise ValueError(f"{list_path} is not UTF-8 text, and names {shown}, which does not exist. Save it as UTF-8.")
 
 
 def _unquoted(cells: list[str]) -> list[str]:

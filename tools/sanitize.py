@@ -18,6 +18,8 @@ LIBRARIES = {"address": "libasan.so", "thread": "libtsan.so"}
 TESTS = ["tests/native/test_threads.py", "tests/runtime/kernel", "tests/operators"]
 # These start a program of their own, or run libraries with threads that a sanitizer cannot see into.
 LEFT_OUT = "forked or parallel_source or daemon or avx2 or fuzzers or dali or video or torch"
+# glibc frees the variables of an ended thread under a lock that the sanitizer cannot see.
+SUPPRESSIONS = "race:_dl_deallocate_tls\n"
 
 
 def main() -> None:
@@ -32,11 +34,12 @@ def main() -> None:
         for family in families():
             module = build(family, ROOT / "build" / options.sanitizer, f"-fsanitize={options.sanitizer} -g1", "-O1")
             shutil.copy(module, package / "_native")
+        (suppressions := Path(scratch) / "suppressions").write_text(SUPPRESSIONS)
         environment = os.environ | {
             "LD_PRELOAD": " ".join(libraries),
             # Python keeps memory to its end, and tests ask for more than there is.
             "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-            "TSAN_OPTIONS": "halt_on_error=1:allocator_may_return_null=1",
+            "TSAN_OPTIONS": f"halt_on_error=1:allocator_may_return_null=1:suppressions={suppressions}",
             "PYTHONPATH": os.pathsep.join([scratch, str(ROOT / "docgen"), *site.getsitepackages()]),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "OPENBLAS_NUM_THREADS": "1",

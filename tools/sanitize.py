@@ -18,8 +18,18 @@ LIBRARIES = {"address": "libasan.so", "thread": "libtsan.so"}
 TESTS = ["tests/native/test_threads.py", "tests/runtime/kernel", "tests/operators"]
 # These start a program of their own, or run libraries with threads that a sanitizer cannot see into.
 LEFT_OUT = "forked or parallel_source or daemon or avx2 or fuzzers or dali or video or torch"
-# glibc frees the variables of an ended thread under a lock that the sanitizer cannot see.
-SUPPRESSIONS = "race:_dl_deallocate_tls\n"
+# These fork worker processes, in which the thread sanitizer lets no thread start.
+FORKING = (
+    "test_a_batch_method_is_used",
+    "test_a_per_sample_callable_loses_no_sample",
+    "test_each_worker_opens_for_itself",
+    "test_random_transforms_repeat_in_no_worker",
+    "test_readers_of_different_kinds_mix",
+    "test_workers_end_with_the_pipeline",
+)
+# The sanitizer does not see the atomics and locks of code that was built without it: glibc's when it frees the
+# variables of an ended thread, DALI's and Arrow's.
+SUPPRESSED = "_dl_deallocate_tls", "libdali", "libarrow", "libparquet"
 
 
 def main() -> None:
@@ -34,7 +44,7 @@ def main() -> None:
         for family in families():
             module = build(family, ROOT / "build" / options.sanitizer, f"-fsanitize={options.sanitizer} -g1", "-O1")
             shutil.copy(module, package / "_native")
-        (suppressions := Path(scratch) / "suppressions").write_text(SUPPRESSIONS)
+        (suppressions := Path(scratch) / "suppressions").write_text("".join(f"race:{name}\n" for name in SUPPRESSED))
         environment = os.environ | {
             "LD_PRELOAD": " ".join(libraries),
             # Python keeps memory to its end, and tests ask for more than there is.
@@ -46,7 +56,8 @@ def main() -> None:
         }
         # -S keeps an editable install out of the way. On some kernels, a sanitizer needs addresses that are not random.
         python = ["setarch", "-R", sys.executable, "-S"]
-        pytest = ["-m", "pytest", "-qs", "-k", f"not ({LEFT_OUT})", *options.tests]
+        left_out = " or ".join([LEFT_OUT, *(FORKING if options.sanitizer == "thread" else ())])
+        pytest = ["-m", "pytest", "-qs", "-k", f"not ({left_out})", *options.tests]
         raise SystemExit(subprocess.run([*python, *pytest], cwd=ROOT, env=environment).returncode)
 
 

@@ -77,7 +77,7 @@ def test_callers_that_share_a_budget_get_helpers_only_while_it_has_room():
 
 
 def test_a_step_may_wait_in_python_for_the_native_job_of_a_later_one():
-    join_budget, image = threads.shared_budget(1), np.zeros((2000, 2000, 3), np.uint8)
+    join_budget, image = threads.shared_budget(1), np.zeros((1000, 1000, 3), np.uint8)
 
     def later_step():
         join_budget(1)

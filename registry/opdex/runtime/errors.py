@@ -1,5 +1,6 @@
 """Errors and warnings of running operators, and the user's line that they point at."""
 
+import contextlib
 import importlib
 import os
 import sys
@@ -13,7 +14,8 @@ from opdex.schema.errors import OpdexError
 if TYPE_CHECKING:
     from .data.origin import Origin
 
-_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# contextlib stands between our context managers and their callers.
+_OWN_CODE = os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__
 _warned: set[tuple[str, int, str]] = set()
 
 
@@ -72,7 +74,7 @@ def require(module: str, extra: str) -> Any:
 def user_line() -> tuple[str, int, int]:
     """Return the file and line of the nearest caller outside opdex, and how many frames up it is."""
     frame, level = sys._getframe(1), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_OWN_CODE):
         frame, level = frame.f_back, level + 1
     return frame.f_code.co_filename, frame.f_lineno, level
 

@@ -95,6 +95,13 @@ def test_a_full_disk_is_a_warning_and_leaves_no_part_of_an_entry(monkeypatch, ra
     assert len(entries()) == SAMPLES
 
 
+def test_the_warning_of_a_folder_that_cannot_be_made_points_at_the_callers_line():
+    Path("kept").write_text("a file")
+    with pytest.warns(RuntimeWarning, match="cannot write to") as caught:
+        FolderStore(Path("kept"), "0" * 64, None)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
 def test_a_read_only_folder_serves_what_it_has(monkeypatch, ran):
     def refused(*arguments):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))

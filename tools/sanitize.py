@@ -49,7 +49,9 @@ def main() -> None:
             "LD_PRELOAD": " ".join(libraries),
             # Python keeps memory to its end, and tests ask for more than there is.
             "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",
-            "TSAN_OPTIONS": f"halt_on_error=1:allocator_may_return_null=1:suppressions={suppressions}",
+            # GCC's sanitizer guesses the size of a library's thread-local block, and dies when it guesses wrong.
+            "TSAN_OPTIONS": "halt_on_error=1:allocator_may_return_null=1:intercept_tls_get_addr=0"
+            f":suppressions={suppressions}",
             "PYTHONPATH": os.pathsep.join([scratch, str(ROOT / "docgen"), *site.getsitepackages()]),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "OPENBLAS_NUM_THREADS": "1",

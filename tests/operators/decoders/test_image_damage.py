@@ -137,6 +137,19 @@ def test_a_file_that_is_cut_short_is_refused_whatever_pillow_was_told(image, for
             decode(whole[:size])
 
 
+@pytest.mark.parametrize(
+    ("format", "mode"),
+    [("BMP", mode) for mode in ("1", "L", "P", "RGBA")] + [("PPM", mode) for mode in ("1", "L", "I;16", "F")],
+)
+def test_uncompressed_pixels_are_never_filled_in(image, format, mode, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    whole = encode(image.convert("L").convert(mode), format).tobytes()
+    assert decode(whole).shape == (240, 320, 3)
+    for size in (len(whole) // 2, len(whole) - 1):
+        with pytest.raises(OperatorError, match=r"truncated|cut short"):
+            decode(whole[:size])
+
+
 @pytest.mark.parametrize("format", ["PNG", "GIF", "JPEG2000"])
 def test_a_file_that_lacks_its_middle_is_refused_though_pillow_was_told_to_fill_in(image, format, monkeypatch):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)

@@ -33,7 +33,8 @@ class _Content(io.BytesIO):
 
     def read(self, size: int | None = -1, /) -> bytes:
         chunk = super().read(size)
-        if self.is_decoding and size and not chunk:
+        # At the end of a file, some versions of Pillow ask for 0 bytes though pixels are missing.
+        if self.is_decoding and not chunk and self.tell() >= len(self.getvalue()):
             raise EOFError("the file ends too soon")
         return chunk
 

@@ -1,5 +1,8 @@
+import io
+
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageFile
 
 from opdex import dynamic, fn, types
@@ -148,6 +151,41 @@ def test_uncompressed_pixels_are_never_filled_in(image, format, mode, monkeypatc
     for size in (len(whole) // 2, len(whole) - 1):
         with pytest.raises(OperatorError, match=r"truncated|cut short"):
             decode(whole[:size])
+
+
+@pytest.mark.parametrize("mode", ["RGB", "CMYK"])
+def test_a_tiff_file_that_lacks_the_value_of_its_last_tag_is_refused(image, mode):
+    whole = encode(image.crop((0, 0, 96, 64)).convert(mode), "TIFF", compression="tiff_lzw").tobytes()
+    with pytest.raises(OperatorError, match=r"cut short.*BitsPerSample"):
+        decode(whole[:-1])
+
+
+@pytest.mark.parametrize("layout", [{}, {"byteorder": ">"}, {"bigtiff": True}])
+def test_a_broken_tiff_tag_is_refused_only_if_it_changes_the_pixels(layout):
+    values = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    file = io.BytesIO()
+    tifffile.imwrite(file, values, compression="zlib", predictor=True, datetime=True, **layout)
+    tags = tifffile.TiffFile(io.BytesIO(file.getvalue())).pages.first.tags
+
+    def without_type(name):
+        at = tags[name].offset + 2
+        return file.getvalue()[:at] + bytes(2) + file.getvalue()[at + 2 :]
+
+    np.testing.assert_array_equal(decode(without_type("DateTime")), values)
+    with pytest.raises(OperatorError, match="Predictor tag"):
+        decode(without_type("Predictor"))
+
+
+def test_a_thumbnail_does_not_stand_in_for_a_tiff_page_that_was_cut_off(image):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file) as writer:
+        writer.write(np.asarray(image)[::8, ::8], subfiletype=1, metadata=None)
+        only_thumbnail = file.getvalue()
+        writer.write(np.asarray(image), metadata=None)
+    assert decode(only_thumbnail).shape == (30, 40, 3)
+    np.testing.assert_array_equal(decode(file.getvalue()), image)
+    with pytest.raises(OperatorError, match="page after its thumbnail"):
+        decode(file.getvalue()[: len(only_thumbnail)])
 
 
 @pytest.mark.parametrize("format", ["PNG", "GIF", "JPEG2000"])

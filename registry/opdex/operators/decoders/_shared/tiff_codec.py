@@ -1,6 +1,7 @@
 """Decoding TIFF through tifffile, which knows every layout, byte order and element type."""
 
 import io
+import struct
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,13 @@ from .stored import Pixels, Stored, in_space, refusing_damage, stretched
 
 # tifffile leaves these colors as they are stored, and Pillow turns them into RGB.
 _OTHER_COLORS = (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB)
+# The tags that change the pixels. A broken one of the others, such as a date or a color profile, does no harm.
+_PIXEL_TAGS = {
+    *("ImageWidth", "ImageLength", "TileWidth", "TileLength", "RowsPerStrip", "PlanarConfiguration", "Orientation"),
+    *("BitsPerSample", "SamplesPerPixel", "SampleFormat", "ExtraSamples", "FillOrder"),
+    *("Compression", "Predictor", "JPEGTables", "PhotometricInterpretation", "ColorMap"),
+    *("YCbCrCoefficients", "YCbCrSubSampling", "ReferenceBlackWhite"),
+}
 
 
 class TiffImage:
@@ -27,6 +35,9 @@ class TiffImage:
             # A thumbnail may come first.
             pages: Any = self._file.pages
             page = self._page = next((page for page in pages if not page.keyframe.is_reduced), pages.first)
+            self._refuse_missing_tags()
+            if page.is_reduced:
+                self._refuse_missing_pages()
             height, width, channels = int(page.imagelength), int(page.imagewidth), int(page.samplesperpixel)
             # Unless it is told otherwise, tifffile writes each row of an image with 2, or over 4, channels as a page.
             shape = self._file.shaped_metadata[0]["shape"] if self._file.shaped_metadata else ()
@@ -67,6 +78,24 @@ class TiffImage:
             raise ValueError(f"its colors are {page.photometric.name} of over 8 bits. Only ANY_DATA reads those.")
         # Three channels count as red, green and blue even if they are tagged as gray, as GDAL tags deep ones.
         return in_space(values, space, page.photometric == PHOTOMETRIC.SEPARATED and channels > 3)
+
+    def _refuse_missing_tags(self) -> None:
+        """tifffile skips a tag that it cannot read, and would decode with the tag's default."""
+        page, layout = self._page, self._file.tiff
+        (count,) = struct.unpack_from(layout.tagnoformat, self._content, page.offset)
+        if count == len(page.tags):
+            return
+        for index in range(count):
+            at = page.offset + layout.tagnosize + index * layout.tagsize
+            code, _ = struct.unpack_from(layout.tagformat1, self._content, at)
+            if code not in page.tags and (name := tifffile.TIFF.TAGS.get(code, None)) in _PIXEL_TAGS:
+                raise ValueError(f"its {name} tag cannot be read")
+
+    def _refuse_missing_pages(self) -> None:
+        """tifffile ends the list of pages at a broken link, which would leave a thumbnail in place of the image."""
+        link_at = self._file.pages.next_page_offset
+        if link_at is None or any(self._content[link_at : link_at + self._file.tiff.offsetsize]):
+            raise ValueError("the page after its thumbnail cannot be read")
 
     def _refuse_missing_strips(self) -> None:
         """tifffile would take them for black."""

@@ -8,6 +8,7 @@
 #include "../move/shuffle.h"
 #include "../vectors.h"
 #include "loops.h"
+#include "walks.h"
 
 namespace opdex {
 namespace {
@@ -16,69 +17,9 @@ namespace {
 constexpr int64 kRegisterBytes = 8192, kLeastBlock = 512, kDirectBlock = 1 << 16, kCacheLine = 64;
 // A sum's block does not depend on the rest of its expression, or else its rounding would.
 constexpr int64 kSumBlock = 2048, kFoldedBlock = 384, kShortRun = 32;
-// An output of this size would leave the caches before it is read.
-constexpr int64 kStreamedBytes = 16 << 20;
 
 struct DivisionByZero : std::invalid_argument {
   DivisionByZero() : invalid_argument("an integer is divided by 0, in // or %.") {}
-};
-
-struct Walks {
-  // With `merges`, axes that run as one are joined, and a dense batch is one walk.
-  Walks(const Batch& output, const std::vector<Batch>& operands, Table<int64> shapes, bool merges)
-      : arrays(operands.size() + 1), pitch(arrays + 1), streams(output.bytes() >= kStreamedBytes) {
-    const int64 size = shapes.shape(0), ndim = shapes.shape(2), row = pitch * ndim;
-    const auto batch = [&](int64 array) -> const Batch& { return array + 1 < arrays ? operands[array] : output; };
-    bool is_one = merges && std::equal(shapes.begin() + row, shapes.end(), shapes.begin());
-    for (int64 array = 0; array < arrays; ++array) {
-      // The rows of a constant may be longer than its samples, and one walk has no way to pass over the rest.
-      const int64* shape = shapes.begin() + array * ndim;
-      const int64 volume = std::accumulate(shape, shape + ndim, int64(1), std::multiplies<>());
-      is_one &= batch(array).is_dense() && (batch(array).size() == 1 || batch(array).volume(0) == volume);
-    }
-    std::vector<int64> axes((ndim + 1) * pitch);
-    for (int64 sample = 0; sample < (is_one ? 1 : size); ++sample) {
-      const int64* shape = &shapes[sample * row];
-      axes[0] = is_one ? size : 1;
-      for (int64 axis = 0; axis < ndim; ++axis) axes[(axis + 1) * pitch] = shape[arrays * ndim + axis];
-      for (int64 array = 0; array < arrays; ++array, shape += ndim) {
-        const Batch& own = batch(array);
-        const int64 index = own.size() == 1 ? 0 : sample, element = size_of(own.dtype());
-        int64 stride = element;
-        for (int64 axis = ndim - 1; axis >= 0; stride *= shape[axis--])
-          axes[(axis + 1) * pitch + 1 + array] = shape[axis] == 1 ? 0 : stride;
-        if ((own.size() != 1 && own.size() != size) || stride > own.volume(index) * element)
-          fail_usage("a plan reads more elements than its operand has.");
-        axes[1 + array] = own.size() == 1 ? 0 : own.volume(0) * element;
-        addresses.push_back(own.data(index));
-      }
-      add(axes, merges);
-    }
-  }
-
-  void add(const std::vector<int64>& axes, bool merges) {
-    Walk walk{int64(words.size()), 0, 1, 1, 0};
-    for (auto axis = axes.begin(); axis != axes.end(); axis += pitch) {
-      walk.volume *= axis[0];
-      if (axis[0] == 1) continue;
-      const auto continues = [&](int64 stride, int64 outer) { return outer == stride * axis[0]; };
-      int64 extent = axis[0];
-      if (merges && walk.ndim && std::equal(axis + 1, axis + pitch, words.end() - arrays, continues)) {
-        extent *= *(words.end() - pitch);
-        words.resize(words.size() - pitch), --walk.ndim;
-      }
-      words.push_back(extent), ++walk.ndim;
-      words.insert(words.end(), axis + 1, axis + pitch);
-    }
-    if (walk.ndim == 0) words.push_back(walk.ndim = 1), words.resize(words.size() + arrays);
-    walks.push_back(walk);
-  }
-
-  const int64 arrays, pitch;
-  const bool streams;
-  std::vector<Walk> walks;
-  std::vector<int64> words;
-  std::vector<char*> addresses;
 };
 
 // Runs a program block by block. A block is some steps along one axis, with all of the axes after it.
@@ -402,47 +343,6 @@ void evaluate(int threads, const Batch& output, const py::list& operands, Table<
     for_each_sample(output.size(), threads, cost, [&](int64 sample) { Evaluator(singles, program).run(sample, 0, 1); });
     throw;
   }
-}
-
-py::tuple prepare_evaluation(const Batch& output, const py::list& objects, Table<Instruction> program,
-                             Table<int64> shapes) {
-  const std::vector<Batch> operands = to_batches(objects);
-  Walks walks(output, operands, shapes, true);
-  std::vector<char> constants;
-  std::vector<int64> is_constant;
-  for (size_t array = 0; array < operands.size(); ++array) {
-    const Batch& operand = operands[array];
-    is_constant.push_back(!operand.on_gpu());
-    if (operand.on_gpu()) continue;
-    if (!operand.is_dense()) fail_usage("a plan on the GPU reads a batch that is on the CPU.");
-    for (size_t index = array; index < walks.addresses.size(); index += walks.arrays)
-      walks.addresses[index] = reinterpret_cast<char*>(walks.addresses[index] - operand.data(0) + constants.size());
-    constants.insert(constants.end(), operand.data(0), operand.data(0) + operand.bytes());
-    constants.resize(ceil_div(constants.size(), sizeof(complex128)) * sizeof(complex128));
-  }
-  int64 most = 0, threads = 0;
-  for (Walk& walk : walks.walks) {
-    const auto axis = [&](int64 number) { return walks.words.begin() + walk.first_word + number * walks.pitch; };
-    const auto is_reduced = [&](int64 number) { return axis(number)[walks.arrays] == 0; };
-    walk.is_reduced_inside = is_reduced(walk.ndim - 1);
-    for (int64 number = walk.ndim - 1, end = walk.ndim; number >= 0; --number) {
-      if (!is_reduced(number)) continue;
-      walk.population *= axis(number)[0];
-      std::rotate(axis(number), axis(number + 1), axis(end--));
-    }
-    most = greater(most, walk.volume);
-    if (walk.volume == 0) continue;
-    const int64 reducing = walk.volume / walk.population * ceil_div(walk.population, kReducedPerThread);
-    threads = greater(threads, program.end()[-1].accumulates ? reducing : ceil_div(walk.volume, kPointwisePerThread));
-  }
-  int64 reach = most;
-  for (const Batch& operand : operands) reach = greater(reach, operand.on_gpu() ? 0 : operand.bytes());
-  py::dict variant;
-  variant["Arrays"] = walks.arrays;
-  variant["Index"] = to_python(reach * int64(sizeof(complex128)) > kHighest<int32> ? DType::uint64 : DType::uint32);
-  return py::make_tuple(blocks_for(ceil_div(threads, kMoveThreads), walks.walks.size()), walks.walks.size(), variant,
-                        to_bytes(walks.walks), to_bytes(walks.words), to_bytes(walks.addresses), to_bytes(is_constant),
-                        to_bytes(constants), walks.walks.size());
 }
 
 }  // namespace opdex

@@ -34,7 +34,7 @@ OPDEX_MODULE(formats, module) {
     });
     return py::array_t<uint32>(sums.size(), sums.data());
   });
-  // opdex.runtime.io.storage.HeldSpans describes it.
+  // opdex.runtime.io.spans.HeldSpans describes it.
   py::class_<HeldSpans>(module, "HeldSpans")
       .def(py::init<const py::sequence&, const py::str&, Table<FileVersion>, Table<params::Span>>())
       .def(py::init<Batch>())

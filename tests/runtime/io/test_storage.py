@@ -9,6 +9,8 @@ import pytest
 from opdex import dynamic, fn
 from opdex.runtime import Batch, SampleError
 from opdex.runtime.io import storage
+from opdex.runtime.io.files import Files
+from opdex.runtime.io.spans import Span
 from tests.operators.readers.reading import contents, first_batch
 from tests.operators.readers.test_changing_files import write_all
 
@@ -90,16 +92,16 @@ def test_spans_get_their_own_bytes_however_they_touch_or_overlap(tmp_path, large
     stored = [rng.bytes(600_000) for _ in range(2)]
     for number, content in enumerate(stored):
         (tmp_path / str(number)).write_bytes(content)
-    files = storage.Files([str(tmp_path / name) for name in "01"])
+    files = Files([str(tmp_path / name) for name in "01"])
     columns = {"file": 2, "offset": 570_000, "size": largest}
-    spans = storage.Span.table((3, 300), **{name: rng.integers(0, stop, (3, 300)) for name, stop in columns.items()})
+    spans = Span.table((3, 300), **{name: rng.integers(0, stop, (3, 300)) for name, stop in columns.items()})
     for row, batch in zip(spans.tolist(), files.read_rows(spans, 2), strict=True):
         assert list(map(bytes, batch.samples)) == [stored[file][at : at + size] for file, at, size in row]
 
 
 def test_a_file_that_is_gone_fails_only_its_own_samples(tmp_path):
     (tmp_path / "a").write_bytes(bytes(99))
-    spans = storage.Span.table((2, 4), file=[0, 1, 0, 1], offset=np.arange(8).reshape(2, 4), size=1)
+    spans = Span.table((2, 4), file=[0, 1, 0, 1], offset=np.arange(8).reshape(2, 4), size=1)
     with pytest.raises(SampleError) as caught:
-        storage.Files([str(tmp_path / name) for name in "ab"]).read_rows(spans, 2)
+        Files([str(tmp_path / name) for name in "ab"]).read_rows(spans, 2)
     assert sorted(caught.value.causes) == [1, 3]

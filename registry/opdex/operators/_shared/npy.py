@@ -11,7 +11,7 @@ from opdex import _native
 from opdex.runtime import Context, kernel
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.remote.ranges import PartlyFetched
-from opdex.runtime.io.storage import HeldSpans
+from opdex.runtime.io.spans import HeldSpans
 from opdex.runtime.kernel.plan import DType, check_castable
 from opdex.runtime.kernel.structs import Table
 from opdex.schema.values import DTYPES

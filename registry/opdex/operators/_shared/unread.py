@@ -10,8 +10,9 @@ from opdex import _native
 from opdex.runtime import Batch, Context, SampleError, kernel
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.data.memory import Array
+from opdex.runtime.io.files import Files
 from opdex.runtime.io.remote.ranges import PartlyFetched
-from opdex.runtime.io.storage import Files, HeldSpans, held
+from opdex.runtime.io.spans import HeldSpans, held
 from opdex.runtime.kernel import Member, Move, NativeKernel, Plan, Source, Struct, Work, move
 from opdex.runtime.kernel.cuda import CudaKernel
 from opdex.runtime.kernel.plan import Deferred, DType

@@ -2,7 +2,7 @@
 
 from opdex import types
 from opdex.runtime import Batch, kernel
-from opdex.runtime.io.storage import held
+from opdex.runtime.io.spans import held
 from opdex.runtime.kernel import Plan
 from opdex.runtime.kernel.plan import DeferringOperator
 from opdex.schema import Input, Output, arg

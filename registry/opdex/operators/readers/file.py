@@ -6,7 +6,8 @@ from typing import Any
 from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
-from opdex.runtime.io.storage import prefix_of, whole_files
+from opdex.runtime.io.spans import whole_files
+from opdex.runtime.io.storage import prefix_of
 from opdex.schema import Output, Reader, arg
 
 from .._shared.unread import read_output

@@ -13,8 +13,10 @@ from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Context, Dataset, SampleError
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
+from opdex.runtime.io.files import Files
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import Files, Span, map_paths, open_file, read_at, version_of
+from opdex.runtime.io.spans import Span
+from opdex.runtime.io.storage import map_paths, open_file, read_at, version_of
 from opdex.runtime.kernel import any_of
 from opdex.runtime.kernel.structs import Table
 from opdex.schema import Output, Reader, arg

@@ -11,8 +11,10 @@ from opdex import _native, types
 from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
+from opdex.runtime.io.files import FILES_AHEAD, Files
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import FILES_AHEAD, Files, Span, folder_of, is_absolute, open_file, storage_of, version_of
+from opdex.runtime.io.spans import Span
+from opdex.runtime.io.storage import folder_of, is_absolute, open_file, storage_of, version_of
 from opdex.runtime.kernel import Source
 from opdex.runtime.kernel.schedule import Schedule
 from opdex.schema import Deprecated, Output, Reader, arg

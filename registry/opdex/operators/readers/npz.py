@@ -11,7 +11,8 @@ import numpy as np
 
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
-from opdex.runtime.io.storage import held, open_file, whole_files
+from opdex.runtime.io.spans import held, whole_files
+from opdex.runtime.io.storage import open_file
 from opdex.schema import Output, Reader, arg
 from opdex.schema.errors import did_you_mean
 

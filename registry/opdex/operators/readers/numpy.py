@@ -8,7 +8,8 @@ import numpy as np
 from opdex.operators._old_names import old_name
 from opdex.runtime import Batch, Dataset, kernel
 from opdex.runtime.data.batch import Int64s
-from opdex.runtime.io.storage import REMOTE_HEAD_BYTES, whole_files
+from opdex.runtime.io.spans import whole_files
+from opdex.runtime.io.storage import REMOTE_HEAD_BYTES
 from opdex.runtime.kernel.schedule import Schedule
 from opdex.schema import Group, Output, Reader, any_of, arg
 

@@ -14,8 +14,10 @@ from opdex.runtime.call.arguments import Checker
 from opdex.runtime.call.invocation import Invocation
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.errors import OperatorError
+from opdex.runtime.io.files import Files
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import Files, folder_of, whole_files
+from opdex.runtime.io.spans import whole_files
+from opdex.runtime.io.storage import folder_of
 from opdex.schema import Output, Reader, arg
 
 from ..decoders.image import Image

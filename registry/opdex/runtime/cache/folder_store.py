@@ -24,7 +24,8 @@ from opdex import _native
 from ..data.batch import Batch
 from ..data.memory import Array
 from ..errors import SampleError, warn_once
-from ..io.storage import Files, whole_files
+from ..io.files import Files
+from ..io.spans import whole_files
 from .entries import ALIGNMENT
 from .ledger import Ledger
 from .memory_store import machine_limit

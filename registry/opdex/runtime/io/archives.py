@@ -10,9 +10,9 @@ from ..sampling.blocks import block_order
 from ..sampling.orders import Order
 from ..urls import without_secrets
 from .block_cache import BlockCache
+from .files import STEPS_AHEAD, Fetched, Files
 from .read_ahead import MOST_SAMPLES_AHEAD
 from .reading import Dataset, joined_stamps
-from .storage import STEPS_AHEAD, Fetched, Files
 
 # Saved states rely on the order that follows from these two.
 BLOCK_BYTES = 2 << 20

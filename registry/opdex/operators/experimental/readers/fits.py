@@ -10,7 +10,8 @@ import numpy.typing as npt
 from opdex import types
 from opdex.runtime import Batch, Dataset, require
 from opdex.runtime.data.batch import Int64s
-from opdex.runtime.io.storage import Files, whole_files
+from opdex.runtime.io.files import Files
+from opdex.runtime.io.spans import whole_files
 from opdex.schema import Output, Reader, arg
 
 from ...decoders._shared.headers import MAX_PIXELS

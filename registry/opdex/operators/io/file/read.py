@@ -5,7 +5,8 @@ import os
 import numpy as np
 
 from opdex.runtime import Batch, SampleError, kernel
-from opdex.runtime.io.storage import Files, whole_files
+from opdex.runtime.io.files import Files
+from opdex.runtime.io.spans import whole_files
 from opdex.runtime.kernel import Plan
 from opdex.runtime.kernel.plan import DeferringOperator
 from opdex.runtime.kernel.roles import OpaqueOperator

@@ -10,8 +10,10 @@ import numpy.typing as npt
 
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
+from opdex.runtime.io.files import FILES_AHEAD, Files
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import FILES_AHEAD, Files, folder_of, prefix_of, whole_files
+from opdex.runtime.io.spans import whole_files
+from opdex.runtime.io.storage import folder_of, prefix_of
 from opdex.runtime.sampling.once import computed_once
 
 from .coco_file import segmentation_of

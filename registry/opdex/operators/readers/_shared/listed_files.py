@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from opdex.runtime import Batch, Context, Dataset
 from opdex.runtime.data.batch import Int64s
+from opdex.runtime.io.files import FILES_AHEAD, Files
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import FILES_AHEAD, Files, under
+from opdex.runtime.io.storage import under
 from opdex.schema import Group, arg
 
 from . import listing

@@ -11,8 +11,10 @@ from opdex import _native
 from opdex.runtime import Batch
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
+from opdex.runtime.io.files import Files
 from opdex.runtime.io.kept_index import kept_index
-from opdex.runtime.io.storage import Files, Span, is_folder, open_file, prefix_of, read_at, version_of
+from opdex.runtime.io.spans import Span
+from opdex.runtime.io.storage import is_folder, open_file, prefix_of, read_at, version_of
 
 from .listing import blaming
 

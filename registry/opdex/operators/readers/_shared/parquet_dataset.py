@@ -14,18 +14,9 @@ from opdex.runtime import Batch, Context, require
 from opdex.runtime.call.eager import get_num_threads
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.device.threads import parallel_map
+from opdex.runtime.io.files import Files
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import (
-    Files,
-    Version,
-    folder_of,
-    is_folder,
-    map_paths,
-    open_file,
-    prefix_of,
-    under,
-    version_of,
-)
+from opdex.runtime.io.storage import Version, folder_of, is_folder, map_paths, open_file, prefix_of, under, version_of
 from opdex.runtime.sampling.once import computed_once
 from opdex.runtime.urls import is_url
 from opdex.schema.errors import did_you_mean

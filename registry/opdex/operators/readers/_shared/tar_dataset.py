@@ -10,7 +10,9 @@ import numpy.typing as npt
 from opdex.runtime import Batch, Context
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
-from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_paths, version_of
+from opdex.runtime.io.files import Files
+from opdex.runtime.io.spans import ANY_VERSION, Span
+from opdex.runtime.io.storage import Version, map_paths, version_of
 from opdex.runtime.kernel.structs import Table
 
 from ..._shared.unread import BYTE, read_outputs

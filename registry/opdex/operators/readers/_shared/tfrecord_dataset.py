@@ -10,8 +10,10 @@ from opdex import _native
 from opdex.runtime import Batch
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.io.archives import ArchiveDataset
+from opdex.runtime.io.files import Files
 from opdex.runtime.io.kept_index import kept_index
-from opdex.runtime.io.storage import ANY_VERSION, Files, Span, Version, map_paths, open_file, read_at, version_of
+from opdex.runtime.io.spans import ANY_VERSION, Span
+from opdex.runtime.io.storage import Version, map_paths, open_file, read_at, version_of
 from opdex.tfrecord import Feature
 
 from .compressed import SIGNS_OF_DAMAGE, Unpacked, unpacked_pieces

@@ -15,8 +15,9 @@ from opdex import types
 from opdex.runtime import Batch, Dataset
 from opdex.runtime.data.batch import Int64s
 from opdex.runtime.device.threads import available_cores, parallel_map
+from opdex.runtime.io.files import Files, version_if_marked
 from opdex.runtime.io.reading import joined_stamps
-from opdex.runtime.io.storage import Files, map_paths, version_if_marked
+from opdex.runtime.io.storage import map_paths
 from opdex.runtime.kernel.plan import Source
 from opdex.runtime.kernel.schedule import Schedule
 

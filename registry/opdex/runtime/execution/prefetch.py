@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from ..waiting import SIGNAL_CHECK_SECONDS
 from .pace import Pace
 
 Task = TypeVar("Task")
@@ -107,7 +108,12 @@ class Prefetcher(Generic[Task, Result]):
             # In a thread's place, it has none of the consumer's settings either, such as those of `np.errstate`.
             context = contextvars.Context() if self._pace.threads else contextvars.copy_context()
             self._received[numbered[0]] = context.run(self._outcome, numbered[1], Exception)
-        elif received := self._results.get():
+            return
+        try:
+            received = self._results.get(timeout=SIGNAL_CHECK_SECONDS)
+        except queue.Empty:
+            return
+        if received:
             self._received[received[0]] = received[1]
 
     def _hand_over(self) -> None:

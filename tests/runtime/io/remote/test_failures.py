@@ -148,3 +148,32 @@ def test_ctrl_c_ends_a_program_that_waits_for_a_server(proxy, data, monkeypatch)
         finally:
             process.kill()
     assert process.returncode == -signal.SIGINT
+
+
+INTERRUPTED_UNSEEN = """
+import _thread, signal, sys, threading
+from opdex import dynamic, fn, pipeline_def
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=lambda: (sys.stdin.read(), _thread.interrupt_main()), daemon=True).start()
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "pipeline_def(lambda: fn.readers.file(files=['s3://data/a.jpg']))(batch_size=2, num_threads=1).run()",
+        "dynamic.io.file.read('s3://data/a.jpg')",
+    ],
+    ids=["pipeline", "dynamic"],
+)
+def test_a_ctrl_c_that_wakes_no_thread_still_ends_the_wait(proxy, data, monkeypatch, call):
+    monkeypatch.setenv("OPDEX_REMOTE_TIMEOUT", "3600")
+    asked = threading.Event()
+    proxy.fault = lambda request: asked.set() or "stall"
+    command = [sys.executable, "-c", INTERRUPTED_UNSEEN + call]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert asked.wait(200)
+            assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from ...waiting import InterruptibleFuture
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -31,7 +33,7 @@ class Pool:
         self._threads = self._idle = 0
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        future = Future[Result]()
+        future = InterruptibleFuture[Result]()
         with self._changed:
             self._tasks.append((future, function, arguments))
             self._changed.notify()
